@@ -1,0 +1,88 @@
+"""Writing files so that a failure never damages what was there."""
+
+import csv
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO, TypeAlias
+
+from lesionlab.core.errors import LesionlabError
+
+AnyPath: TypeAlias = str | os.PathLike[str]
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a temporary name beside `path`, and rename it to `path` on success."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{os.urandom(8).hex()}.tmp")
+    try:
+        yield temporary
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def check_writable(path: Path, *, folder: bool = False) -> None:
+    """Fail before the work, not after it, if the file or folder cannot be written."""
+    if path.exists() and path.is_dir() != folder:
+        found, wanted = ("file", "folder") if folder else ("folder", "file")
+        raise LesionlabError(f"{path} is a {found}; give the name of a {wanted} to write.")
+    parent = next(
+        p for p in (path.absolute() / "_" if folder else path.absolute()).parents if p.exists()
+    )
+    if not parent.is_dir() or not os.access(parent, os.W_OK):
+        raise LesionlabError(f"Cannot write to {parent}; choose another place for {path.name}.")
+
+
+def check_not_input(path: Path, inputs: Iterable[AnyPath | None]) -> None:
+    if path.exists() and any(
+        given and Path(given).exists() and path.samefile(given) for given in inputs
+    ):
+        raise LesionlabError(f"{path} is an input and would be overwritten; choose another --out.")
+
+
+def as_text(cell: Any) -> Any:
+    """Keep a spreadsheet from running a cell as a formula.
+
+    >>> as_text("=1+1"), as_text(-1.5)
+    ("'=1+1", -1.5)
+    """
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
+
+
+def row_writer(file: TextIO, columns: Sequence[str]) -> Callable[[Mapping[str, Any]], object]:
+    """Write the header, and return a function that writes one row. Absent keys become empty cells."""
+    writer = csv.writer(file)
+    writer.writerow(map(as_text, columns))
+    return lambda row: writer.writerow([as_text(row.get(column)) for column in columns])
+
+
+@contextmanager
+def csv_writer(
+    path: Path, columns: Sequence[str]
+) -> Iterator[Callable[[Mapping[str, Any]], object]]:
+    with (
+        replacing(path) as temporary,
+        temporary.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file,
+    ):
+        yield row_writer(file, columns)
+
+
+def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
+    with csv_writer(path, columns) as write:
+        for row in rows:
+            write(row)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as temporary:
+        temporary.write_text(text, encoding="utf-8", errors="backslashreplace")
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_text(path, json.dumps(content, indent=2, allow_nan=False) + "\n")

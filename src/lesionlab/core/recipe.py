@@ -1,0 +1,29 @@
+"""Steps in order."""
+
+import itertools
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from lesionlab.core.step import Step
+from lesionlab.core.types import Size
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    description: str
+    steps: tuple[Step, ...]
+
+    def provides(self) -> set[str]:
+        return {field for step in self.steps for field in step.provides()}
+
+    def input_size(self) -> Size | None:
+        return next(filter(None, (step.input_size() for step in self.steps)), None)
+
+    def unfitted_start(self) -> tuple[Step, ...]:
+        """The steps before the first fitted one: all that may be cached without a leak."""
+        return tuple(itertools.takewhile(lambda step: not step.fitted, self.steps))
+
+    def to_dict(self) -> dict[str, Any]:
+        steps = [{"step": step.name, **asdict(step)} for step in self.steps]
+        return {"name": self.name, "description": self.description, "steps": steps}

@@ -1,0 +1,1 @@
+"""Folders and label tables as one table, with groups and splits."""

@@ -1,0 +1,137 @@
+"""Labelled images as one table."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from lesionlab.core.classes import order_classes
+from lesionlab.core.errors import LesionlabError, some
+from lesionlab.core.types import Array
+from lesionlab.datasets.groups import find_groups, lesion_numbers, recorded_groups
+from lesionlab.datasets.splitting import partition
+
+COLUMNS = ("path", "label", "mask", "lesion", "patient", "group", "source", "split")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """`table` has a row per image: COLUMNS, then the user's own. All are strings, "" if unknown."""
+
+    table: pd.DataFrame
+    leaky: bool = False
+    notes: tuple[str, ...] = ()
+    tables: tuple[Path, ...] = ()  # the files that were read
+    conflicts: tuple[str, ...] = ()  # only where loading was not strict
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    @property
+    def classes(self) -> list[str]:
+        return order_classes(self.table["label"].unique())
+
+    @cached_property
+    def groups(self) -> Array:
+        """A number per row, shared by a patient's, lesion's or near-duplicate images."""
+        return np.arange(len(self)) if self.leaky else find_groups(self.table)
+
+    @cached_property
+    def lesions(self) -> Array:
+        return np.arange(len(self)) if self.leaky else lesion_numbers(self.table)
+
+    def subset(self, rows: Array | pd.Series) -> "Dataset":
+        """The rows where a boolean array is true."""
+        rows = np.asarray(rows)
+        part = replace(self, table=self.table[rows].reset_index(drop=True), notes=())
+        if "groups" in self.__dict__:  # finding them again would decode the images again
+            part.__dict__["groups"] = self.groups[rows]
+        return part
+
+    def for_training(self) -> "Dataset":
+        return self.subset(self.table["split"] != "test")
+
+    def for_testing(self) -> "Dataset":
+        """The `test` rows, or every row where nothing has a side."""
+        sides = self.table["split"]
+        if (sides != "").any() and not (sides == "test").any():
+            raise LesionlabError("No row is marked test; give a split that has test rows.")
+        return self.subset(sides == "test" if (sides != "").any() else sides == "")
+
+    def split(self, test: float = 0.2, seed: int = 0) -> tuple["Dataset", "Dataset"]:
+        """Split by patient, else by lesion, keeping each class's share.
+
+        Rows that are already marked `test` stay so, and the rest are split.
+        """
+        if not 0 < test < 1:
+            raise LesionlabError(f"The test share must lie between 0 and 1, not {test}.")
+        parts = partition(self.table["label"].to_numpy(str), self.groups, [1 - test, test], seed)
+        held = (parts == 1) | np.isin(self.groups, self.groups[self.table["split"] == "test"])
+        train, tested = self.subset(~held), self.subset(held)
+        if missing := [
+            c for c in self.classes if c not in train.classes or c not in tested.classes
+        ]:
+            raise LesionlabError(too_small(missing))
+        train.table["split"], tested.table["split"] = "train", "test"
+        return train, tested
+
+    def folds(self, count: int, seed: int = 0) -> Array:
+        """A fold number, from 0, for each row; grouped and stratified like `split`."""
+        if not 2 <= count <= len(set(self.groups)):
+            raise LesionlabError(
+                f"--folds must lie between 2 and the {len(set(self.groups)):,} groups, not {count}."
+            )
+        return partition(self.table["label"].to_numpy(str), self.groups, [1 / count] * count, seed)
+
+    def across_sides(self) -> list[str]:
+        """The ids of patients or lesions that lie on two sides of the split."""
+        if self.leaky or (self.table["split"] == "").all():
+            return []
+        sides = self.table["split"].replace("", "train")
+        rows = self.table[sides.groupby(recorded_groups(self.table)).transform("nunique") > 1]
+        return list(
+            dict.fromkeys(
+                p or g or lesion for p, g, lesion in rows[["patient", "group", "lesion"]].to_numpy()
+            )
+        )
+
+    def with_absolute_paths(self) -> "Dataset":
+        whole = self.subset(np.ones(len(self), bool))
+        for column in ("path", "mask"):
+            whole.table[column] = [
+                path and str(Path(path).absolute()) for path in whole.table[column]
+            ]
+        return whole
+
+    def summary(self) -> str:
+        """What was found, in a few lines."""
+        table = self.table
+        counts = table["label"].value_counts()
+        lines = [f"{len(self):,} images, {(table['mask'] != '').sum():,} with masks"]
+        classes = [f"{name} {counts[name]:,}" for name in self.classes]
+        classes += [f"unlabelled {counts['']:,}"] if "" in counts else []
+        lines.append(f"Classes: {some(classes, 30)}")
+        bare = (table[["patient", "lesion", "group"]] == "").all(axis=1).to_numpy()
+        groups = []
+        if not bare.all():
+            kind = next(k for k in ("group", "patient", "lesion") if (table[k] != "").any())
+            groups.append(f"{len(set(recorded_groups(table)[~bare])):,} by {kind} id")
+        if bare.any():
+            groups.append(f"{bare.sum():,} images without an id are grouped by near-duplicates")
+        lines.append(f"Groups: {'none, so results are LEAKY' if self.leaky else '; '.join(groups)}")
+        if (table["split"] != "").any():
+            sides = table["split"].replace("", "train").value_counts()
+            lines.append("Split: " + ", ".join(f"{side} {n:,}" for side, n in sides.items()))
+        return "\n".join([*lines, *self.notes])
+
+
+def too_small(classes: list[str]) -> str:
+    return (
+        f"Too few patients or lesions to split in class {some(classes)}; add images, merge it into "
+        f"another with --map '{classes[0]}=OTHER', or leave it out with --map '{classes[0]}='."
+    )

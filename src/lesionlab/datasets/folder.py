@@ -1,0 +1,99 @@
+"""What a data folder holds: images, their masks, and tables."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from lesionlab.core.errors import LesionlabError
+from lesionlab.datasets.file_index import FileIndex
+from lesionlab.datasets.tables import TABLE_SUFFIXES
+from lesionlab.images.finding import MASK_FOLDER, is_image, masked_stem, walk
+
+_TEST_FOLDER = re.compile(
+    r"(val|valid|validation|test|testing)([_\- ]?(set|data|images))?|IS(IC|BI).*_(Validation|Test)(_.*)?",
+    re.I,
+)
+_NEUTRAL_FOLDER = re.compile(
+    r"train(ing)?([_\- ]?(set|data|images))?|images?|imgs?|photos?|IS(IC|BI).*_Training(_.*)?"
+    r"|HAM10000_images.*|imgs_part_\d|IMD\d+(_.*)?",
+    re.I,
+)
+_FEWEST_PATIENT_FOLDERS = 10
+
+
+@dataclass(frozen=True)
+class Folder:
+    root: Path
+    images: FileIndex
+    masks: dict[str, str]  # by image path
+    tables: list[Path]
+
+    def is_held_out(self, image: str) -> bool:
+        """Whether the image lies in a download's own validation or test folder."""
+        return any(map(_TEST_FOLDER.fullmatch, self._folders(image)))
+
+    def _folders(self, image: str) -> tuple[str, ...]:
+        return Path(image).parts[len(self.root.parts) : -1]
+
+    def rows_from_folders(self) -> pd.DataFrame:
+        """Label each image by its top folder. Many folders below that are taken for patients."""
+        named = [
+            [
+                f
+                for f in self._folders(p)
+                if not (_TEST_FOLDER.fullmatch(f) or _NEUTRAL_FOLDER.fullmatch(f))
+            ]
+            for p in self.images.paths
+        ]
+        while all(len(f) > 1 and f[0] == named[0][0] for f in named):  # an archive's wrapper
+            named = [folders[1:] for folders in named]
+        patients = [folders[1] if len(folders) > 1 else "" for folders in named]
+        many = len(set(patients)) >= _FEWEST_PATIENT_FOLDERS
+        labels = [folders[0] if folders else "" for folders in named]
+        return pd.DataFrame(
+            {"path": self.images.paths, "label": labels, "patient": patients if many else ""}
+        )
+
+
+def is_test_folder(folder: Path) -> bool:
+    return bool(_TEST_FOLDER.fullmatch(folder.resolve().name))
+
+
+def scan_folder(root: Path) -> Folder:
+    images, masks, tables = [], {}, []
+    for path in walk(root):
+        if path.suffix.lower() in TABLE_SUFFIXES:
+            tables.append(path)
+        elif is_image(path):
+            if (stem := masked_stem(path, root)) is None:
+                images.append(str(path))
+            else:
+                masks[path] = stem
+    return Folder(root, FileIndex(images), match_masks(masks, images, root), tables)
+
+
+def match_masks(masks: dict[Path, str], images: list[str], root: Path) -> dict[str, str]:
+    """Pair masks under `root` with images by stem, and by folder where stems repeat."""
+
+    def key(folders: tuple[str, ...], stem: str) -> str:
+        kept = [f for f in folders if not (MASK_FOLDER.match(f) or f.lower() == "images")]
+        return "/".join([*kept, stem]) + ".png"
+
+    index = FileIndex(key(path.parts[:-1], path.stem) for path in map(Path, images))
+    pairs = []
+    for mask, stem in masks.items():
+        found = index.candidates(key(mask.relative_to(root).parts[:-1], stem))
+        if len(found) > 1:
+            raise LesionlabError(
+                f"The mask {mask} fits both {images[found[0]]} and {images[found[1]]}; "
+                "give the images different names, or mirror their folders among the masks."
+            )
+        pairs += [(images[position], str(mask)) for position in found]
+    for image, count in Counter(image for image, _ in pairs).most_common(1):
+        if count > 1:
+            first, second, *_ = (mask for other, mask in pairs if other == image)
+            raise LesionlabError(f"{image} has two masks, {first} and {second}; remove one.")
+    return dict(pairs)

@@ -1,0 +1,128 @@
+"""Finding the diagnosis in a table, for the public layouts and for plain ones."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from lesionlab.core.classes import BUNDLED_CLASSES, class_key, find_class
+from lesionlab.core.errors import LesionlabError, some
+from lesionlab.datasets.tables import blank_missing, find_column, numbers
+
+LABEL_COLUMNS = (
+    *("label", "labels", "class", "class name", "dx", "diagnosis", "diagnostic", "diagnose"),
+    *("category", "target", "benign malignant", "ground truth", "truth"),
+)
+_NOT_CLASSES = ("score_weight", "validation_weight")
+_ARCHIVE_CODES = {
+    "malignant melanocytic proliferations (melanoma)": "MEL",
+    "benign soft tissue proliferations - vascular": "VASC",
+    "melanoma": "MEL",
+    "vascular lesion": "VASC",
+    "nevus": "NV",
+    "basal cell carcinoma": "BCC",
+    "dermatofibroma": "DF",
+    "pigmented benign keratosis": "BKL",
+    "seborrheic keratosis": "BKL",
+    "solar lentigo": "BKL",
+    "lichen planus like keratosis": "BKL",
+    "lichenoid keratosis": "BKL",
+    "solar or actinic keratosis": "AK",
+    "actinic keratosis": "AK",
+    "squamous cell carcinoma": "SCC",
+    "squamous cell carcinoma, nos": "SCC",
+    "squamous cell carcinoma, invasive": "SCC",
+    "squamous cell carcinoma in situ": "SCC",
+}
+
+
+def find_labels(table: pd.DataFrame, path: Path) -> pd.Series | None:
+    """Each row's label ("" where it has none), or None for a table without labels."""
+    for layout in (_isic_2017, _isic_2020, _isic_archive):
+        if (labels := layout(table)) is not None:
+            return labels
+    columns = list(filter(None, (find_column(table, [name]) for name in LABEL_COLUMNS)))
+    if len(columns) > 1:
+        raise LesionlabError(
+            f"{path} has several columns that could be the label ({some(columns)}); "
+            "choose one with --label-column."
+        )
+    return blank_missing(table[columns[0]]) if columns else _one_hot(table, path)
+
+
+def _isic_2017(table: pd.DataFrame) -> pd.Series | None:
+    melanoma = find_column(table, ["melanoma"])
+    keratosis = find_column(table, ["seborrheic keratosis"])
+    if not melanoma or not keratosis or len(table.columns) != 3:
+        return None
+    first, second = numbers(table[melanoma]), numbers(table[keratosis])
+    cases = [(first == a) & (second == b) for a, b in ((1, 0), (0, 1), (0, 0))]
+    return pd.Series(np.select(cases, ["MEL", "BKL", "NV"], ""), table.index)
+
+
+def _isic_2020(table: pd.DataFrame) -> pd.Series | None:
+    columns = [find_column(table, [name]) for name in ("benign malignant", "image name", "target")]
+    return blank_missing(table[columns[0]]) if all(columns) else None
+
+
+def _isic_archive(table: pd.DataFrame) -> pd.Series | None:
+    levels = ("diagnosis 2", "diagnosis 3", "diagnosis")
+    columns = list(filter(None, (find_column(table, [level]) for level in levels)))
+    if not find_column(table, ["isic id"]):
+        return None
+    if not columns:
+        return blank_missing(table[top]) if (top := find_column(table, ["diagnosis 1"])) else None
+    labels = pd.Series("", table.index)
+    for column in columns:  # the finest name given, unless some level names a familiar class
+        names = blank_missing(table[column])
+        labels = names.where(names != "", labels)
+    for column in columns:
+        labels = table[column].str.casefold().map(_ARCHIVE_CODES).fillna(labels)
+    return labels.astype(str)
+
+
+def _one_hot(table: pd.DataFrame, path: Path) -> pd.Series | None:
+    head = table.head(100)
+    columns = [
+        name
+        for name in table.columns
+        if name.lower() not in _NOT_CLASSES and numbers(head[name]).isin([0, 1]).all()
+    ]
+    if len(columns) < 2:
+        return None
+    marks = table[columns].apply(numbers)
+    single = (marks.sum(axis=1) == 1) & marks.isin([0, 1]).all(axis=1)
+    if single.mean() <= 0.9:
+        return None
+    if not single.all():
+        raise LesionlabError(
+            f"{path}, row {some(table.index[~single])}, must have a 1 in exactly one of the "
+            f"columns {some(columns, 12)}; correct or remove the row."
+        )
+    return marks.idxmax(axis=1)
+
+
+def unify_labels(labels: pd.Series, mapping: Mapping[str, str]) -> pd.Series:
+    """Apply `--map`, and give all spellings of a class its code or else its commonest spelling."""
+    renames = {class_key(old): new.strip() for old, new in mapping.items()}
+    labels = labels.map({name: renames.get(class_key(name), name) for name in labels.unique()})
+    spelling = {
+        name.lower(): name for name in BUNDLED_CLASSES if (labels.str.upper() == name).any()
+    }
+    for name, _ in Counter(labels).most_common():
+        spelling.setdefault(class_key(name), name)
+    return labels.map({name: spelling[class_key(name)] for name in labels.unique()}).astype(str)
+
+
+def label_indices(labels: pd.Series, classes: Sequence[str], owner: str) -> np.ndarray:
+    """Positions in `classes`, -1 for no label. An unknown label is an error that shows the fix."""
+    known = {name: find_class(name, classes) for name in labels.unique() if name}
+    if unknown := sorted(name for name, match in known.items() if match is None):
+        raise LesionlabError(
+            f"{owner} has no class {some(unknown, 12)} (it has {some(classes, 12)}); rename each "
+            f"with --map '{unknown[0]}=CLASS', or leave its images unlabelled with --map '{unknown[0]}='."
+        )
+    positions = {name: classes.index(match) for name, match in known.items()}
+    return labels.map(positions | {"": -1}).to_numpy(int)

@@ -1,0 +1,34 @@
+"""Grouped, stratified partitions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lesionlab.core.types import Array
+
+
+def partition(strata: Array, groups: Array, shares: Sequence[float], seed: int) -> Array:
+    """Assign each row to a part, keeping groups whole and each stratum near `shares`.
+
+    Groups are dealt in random order, rarest stratum first, to the part that is furthest behind in
+    that stratum. Unlike sorting by size, this gives every part the same kind of groups. A stratum
+    with at least as many groups as parts reaches every part, unless its groups went with a rarer one.
+
+    >>> partition(np.zeros(4, int), np.array([0, 0, 1, 1]), [0.5, 0.5], seed=0).tolist()
+    [0, 0, 1, 1]
+    """
+    strata = np.unique(strata, return_inverse=True)[1]
+    groups = np.unique(groups, return_inverse=True)[1]
+    counts = np.zeros((groups.max() + 1, strata.max() + 1), np.int32)
+    np.add.at(counts, (groups, strata), 1)
+    rarity = (counts > 0).sum(axis=0)
+    rarest = np.where(counts > 0, rarity, len(groups) + 1).argmin(axis=1)
+    shuffled = np.random.default_rng(seed).permutation(len(counts))
+    wanted = np.asarray(shares)
+    dealt = np.zeros((len(wanted), counts.shape[1]))
+    parts = np.empty(len(counts), int)
+    for group in shuffled[np.argsort(rarity[rarest[shuffled]], kind="stable")]:
+        behind = dealt[:, rarest[group]] / wanted + 1e-9 * dealt.sum(axis=1) / wanted
+        parts[group] = part = behind.argmin()
+        dealt[part] += counts[group]
+    return parts[groups]

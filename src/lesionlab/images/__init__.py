@@ -1,0 +1,1 @@
+"""Finding, decoding and fingerprinting image files."""

@@ -1,0 +1,58 @@
+"""256-bit fingerprints that survive resizing, recompression, flips and quarter turns."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from lesionlab.core.types import Array, Image
+from lesionlab.images.geometry import resize
+
+THUMBNAIL = (64, 64)
+FINGERPRINT_BYTES = 32
+MAX_DIFFERING_BITS = 32
+# The lowest frequencies say only "a dark spot in the middle", which every lesion shares.
+_FREQUENCIES = slice(2, 18)
+_CHUNK = 2048
+
+
+def fingerprint(image: Image) -> Array:
+    """The signs of 16x16 middle cosine frequencies, packed into 32 bytes."""
+    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    return np.packbits(cv2.dct(resize(grey, THUMBNAIL))[_FREQUENCIES, _FREQUENCIES] > 0)
+
+
+def matching_pairs(queries: Array, known: Array) -> Array:
+    """Index pairs (query, known) of fingerprints that show one picture; shape (pairs, 2).
+
+    Only prints that share one of their sixteen 16-bit words are compared, which keeps the search
+    near linear and misses almost nothing at the few bits that recompression flips. Of identical
+    known prints, only the first is reported.
+    """
+    known, first = np.unique(known, axis=0, return_index=True)
+    words = np.ascontiguousarray(known).view(np.uint16).T
+    orders = np.argsort(words, axis=1)
+    starts = [
+        np.searchsorted(w[o], np.arange(2**16 + 1)) for w, o in zip(words, orders, strict=True)
+    ]
+    found = [np.empty((0, 2), np.intp)]
+    for offset in range(0, len(queries), _CHUNK):
+        for turned in _symmetries(queries[offset : offset + _CHUNK]):
+            for word, order, start in zip(turned.view(np.uint16).T, orders, starts, strict=True):
+                counts = start[word.astype(np.intp) + 1] - start[word]
+                query = np.repeat(np.arange(len(word)), counts)
+                within = np.arange(len(query)) - (counts.cumsum() - counts)[query]
+                candidate = order[start[word][query] + within]
+                differing = turned.view(np.uint64)[query] ^ known.view(np.uint64)[candidate]
+                close = np.bitwise_count(differing).sum(axis=1) <= MAX_DIFFERING_BITS
+                found.append(np.column_stack([query[close] + offset, first[candidate[close]]]))
+    return np.unique(np.concatenate(found), axis=0)
+
+
+def _symmetries(prints: Array) -> Iterator[Array]:
+    """The prints of all eight flips and turns: mirroring negates the odd frequencies."""
+    bits = np.unpackbits(prints, axis=1).reshape(-1, 16, 16)
+    odd = (np.arange(16) % 2).astype(np.uint8)
+    for turned in (bits, bits.swapaxes(1, 2)):
+        for negated in (odd * 0, odd, odd[:, None], odd ^ odd[:, None]):
+            yield np.packbits((turned ^ negated).reshape(-1, 256), axis=1)

@@ -1,0 +1,85 @@
+"""95% intervals that respect groups: a patient's images rise and fall together."""
+
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from lesionlab.core.types import Array
+
+K = TypeVar("K", bound=Hashable)
+
+# Takes weights (replicates x rows), and gives each figure's value per replicate.
+Statistic: TypeAlias = Callable[[Array], Mapping[K, Array]]
+
+FEWEST_GROUPS = 5
+_REPLICATES = 1000
+_CELLS_AT_ONCE = 2_000_000
+
+
+def replicate(statistic: Statistic[K], groups: Array) -> dict[K, Array]:
+    """The figures on resampled groups. Equal groups give equal draws, so results can be paired."""
+    groups = np.unique(groups, return_inverse=True)[1]
+    count = groups.max() + 1
+    wanted = _REPLICATES if len(groups) <= 50_000 else _REPLICATES // 5
+    at_once = max(1, _CELLS_AT_ONCE // len(groups))
+    rng = np.random.default_rng(0)
+    chunks = []
+    for start in range(0, wanted, at_once):
+        draws = rng.integers(count, size=(min(at_once, wanted - start), count))
+        weights = np.stack([np.bincount(row, minlength=count) for row in draws]).astype(float)
+        chunks.append(statistic(weights[:, groups]))
+    return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
+
+
+def interval(replicates: Array) -> list[float] | None:
+    defined = replicates[np.isfinite(replicates)]
+    return (
+        np.percentile(defined, [2.5, 97.5]).tolist()
+        if len(defined) >= len(replicates) / 2
+        else None
+    )
+
+
+def estimate(statistic: Statistic[K], groups: Array) -> tuple[dict[K, Any], dict[K, Any]]:
+    """Each figure and its interval; None where undefined or where the groups are too few."""
+    values = {
+        name: number(value[0]) for name, value in statistic(np.ones((1, len(groups)))).items()
+    }
+    if len(np.unique(groups)) < FEWEST_GROUPS:
+        return values, dict.fromkeys(values)
+    return values, {name: interval(found) for name, found in replicate(statistic, groups).items()}
+
+
+def means(columns: Mapping[str, Array], groups: Array) -> dict[str, Any]:
+    """The mean of each column over its rows that are not NaN, with `intervals`."""
+
+    def statistic(weights: Array) -> dict[str, Array]:
+        return {
+            name: ratio(weights @ np.nan_to_num(c), weights @ ~np.isnan(c))
+            for name, c in columns.items()
+        }
+
+    values, intervals = estimate(statistic, groups)
+    for name, column in columns.items():
+        intervals[name] = honest_interval(values[name], intervals[name], groups[~np.isnan(column)])
+    return values | {"intervals": intervals}
+
+
+def honest_interval(
+    share: float | None, found: list[float] | None, groups: Array
+) -> list[float] | None:
+    """Resampling a perfect score gives an interval of no width, so use the exact binomial one."""
+    count = len(np.unique(groups))
+    if count < FEWEST_GROUPS:
+        return None
+    bound = 0.025 ** (1 / count)
+    return [bound, 1.0] if share == 1 else [0.0, 1 - bound] if share == 0 else found
+
+
+def ratio(top: Array, bottom: Array) -> Array:
+    return np.divide(top, bottom, out=np.full(np.shape(top), np.nan), where=bottom > 0)
+
+
+def number(value: float) -> float | None:
+    return float(value) if np.isfinite(value) else None
