@@ -1,0 +1,61 @@
+"""Plain facts about a whole frame, from which the input check works."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from lesionlab.core.types import Array, Image
+from lesionlab.images.geometry import lies_across, shape_of, turn_and_resize
+
+_SIZE = (192, 256)
+
+
+@dataclass(frozen=True)
+class Frame:
+    contrast: float  # deviation of grey, 0 to 255
+    brightest: float  # the 99th percentile of the brightest channel
+    burnt: float  # share of the middle that is pure white
+    sharpness: float  # fine detail over coarser detail; brightness cancels
+    small: Image
+    appearance: Array | None = None
+
+    def without_pixels(self) -> "Frame":
+        return replace(self, small=self.small[:0].copy(), appearance=plain_appearance(self))
+
+
+def look_at_frame(image: Image) -> Frame:
+    turn = lies_across(shape_of(image), _SIZE)
+    if 1 <= min(shape_of(image)) / _SIZE[0] < 2:  # too close for aliasing, and much faster
+        small = cv2.resize(cv2.transpose(image) if turn else image, _SIZE[::-1])
+    else:
+        small = turn_and_resize(image, _SIZE, turn=turn)
+    grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
+    half = cv2.pyrDown(grey.astype(np.float32))
+    eighth = cv2.pyrDown(cv2.pyrDown(half))
+    fine, coarse = (
+        cv2.norm(cv2.Laplacian(level, -1)) / level.size**0.5 for level in (half, eighth)
+    )
+    peaks = small[::6, ::6].max(axis=2).ravel()
+    rank = len(peaks) * 99 // 100
+    return Frame(
+        contrast=float(half.std()),
+        brightest=float(np.partition(peaks, rank)[rank]),
+        burnt=float((grey[48:144, 64:192] > 250).mean()),
+        sharpness=fine / max(coarse, 1e-6),
+        small=small,
+    )
+
+
+def plain_appearance(frame: Frame) -> Array:
+    """Colour spread and texture, for models without a network. Log colours make skin tone a shift."""
+    if frame.appearance is not None:
+        return frame.appearance
+    logs = np.log(cv2.pyrDown(frame.small).astype(np.float32) + 8)
+    planes = logs @ np.float32([[1 / 3, 1, 0], [1 / 3, -1, 1], [1 / 3, 0, -1]])
+    quantiles = np.percentile(planes[::2, ::2].reshape(-1, 3), [5, 25, 50, 75, 95], axis=0)
+    textures = []
+    for _ in range(4):
+        textures.append(np.abs(cv2.Laplacian(planes, -1)).mean(axis=(0, 1)))
+        planes = cv2.pyrDown(planes)
+    return np.concatenate([quantiles.ravel(), np.sqrt(textures).ravel()]).astype(np.float32)

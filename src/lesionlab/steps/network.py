@@ -1,0 +1,116 @@
+"""A fine-tuned image network: class scores and, if it saw masks, the outline, in one pass."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+from annotated_types import Ge, Gt, Le, Lt
+
+from lesionlab.core.sample import Sample
+from lesionlab.core.step import Action, Parts, Step
+from lesionlab.core.types import Array, Image, Size
+from lesionlab.images.geometry import lies_across, resize, shape_of, turn_and_resize
+from lesionlab.runtime.graph import Graph
+
+Optimizer = Literal["adamw", "adam", "adagrad", "adadelta", "adamax", "nadam", "rmsprop", "sgd"]
+Side = Annotated[int, Ge(32), Le(2048)]
+Width = Annotated[int, Ge(1), Le(8192)]
+Share = Annotated[float, Ge(0), Lt(1)]
+
+_FLIPS = ((1, 1), (-1, -1), (1, -1), (-1, 1))
+
+
+@dataclass(frozen=True, kw_only=True)
+class GradientTrained(Step):
+    """The settings of the training loop."""
+
+    optimizer: Optimizer = "adamw"
+    learning_rate: Annotated[float, Gt(0)] = 8e-4
+    weight_decay: Annotated[float, Ge(0)] = 0.05
+    batch_size: Annotated[int, Ge(2), Le(4096)] = 24
+    schedule: Literal["cosine", "constant"] = "cosine"
+    # 0 samples lesions as they come, 1 samples every class equally; the loss makes up the rest.
+    balance: Annotated[float, Ge(0), Le(1)] = 0.6
+    dropout: Share = 0.2
+
+    @property
+    def fitted(self) -> bool:
+        return True
+
+    def network_count(self) -> int:
+        return 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImageTrained(GradientTrained):
+    size: tuple[Side, Side] = (224, 288)
+    augment: Literal["full", "turns"] = "full"
+    grow: bool = True  # start on smaller images, which are faster
+
+    def input_size(self) -> Size:
+        return self.size
+
+    def run(self, graph: Graph, sample: Sample) -> dict[str, Array]:
+        """The graph's outputs, with maps in the image's frame, averaged over the sample's views."""
+        views = [self._view(graph, sample.image, number) for number in range(sample.views)]
+        first = views[0]
+        for name in first.keys() - {"appearance", "box"} if views[1:] else ():
+            # Quarter turns give maps of another shape, so only flips are averaged for those.
+            first[name] = np.mean(
+                [v[name] for v in views if v[name].shape == first[name].shape], axis=0
+            )
+        return first
+
+    def _view(self, graph: Graph, image: Image, number: int) -> dict[str, Array]:
+        turn = lies_across(shape_of(image), self.size) != (number >= 4)
+        rows, columns = _FLIPS[number % 4]
+        outputs = graph(
+            np.ascontiguousarray(turn_and_resize(image, self.size, turn=turn)[::rows, ::columns])
+        )
+        for name in outputs.keys() & {"mask", "evidence"}:
+            unflipped = outputs[name][..., ::rows, ::columns]
+            outputs[name] = np.ascontiguousarray(unflipped.swapaxes(-1, -2) if turn else unflipped)
+        if turn and "box" in outputs:
+            outputs["box"] = outputs["box"][[1, 0, 3, 2]]
+        return outputs
+
+
+@dataclass(frozen=True, kw_only=True)
+class Network(ImageTrained):
+    """Fine-tune a timm encoder with a class head and, where masks exist, a mask decoder."""
+
+    name = "network"
+
+    encoder: str = "auto"
+    pretrained: bool = True
+    outline: bool = True
+    drop_path: Share = 0.1
+    frozen_stride: Literal[0, 2, 4, 8, 16, 32] = 4  # layers down to this stride keep their weights
+
+    def provides(self) -> set[str]:
+        return {"scores", "features"} | ({"mask"} if self.outline else set())
+
+    def start(self, parts: Parts) -> Action:
+        graph = Graph(parts["network"])
+
+        def apply(sample: Sample) -> None:
+            outputs = self.run(graph, sample)
+            sample.scores, sample.evidence = outputs["scores"], outputs["evidence"]
+            sample.features["embedding"] = outputs["embedding"]
+            sample.appearance = outputs["appearance"]
+            sample.mask = outputs.get("mask", sample.mask)
+            if sample.stages is not None:
+                sample.show(
+                    "network input",
+                    resize(
+                        sample.image,
+                        self.size[:: -1 if lies_across(shape_of(sample.image), self.size) else 1],
+                    ),
+                )
+                if "mask" in outputs:
+                    sample.show(
+                        "lesion probability",
+                        (127.5 + 127.5 * np.tanh(outputs["mask"] / 2)).astype(np.uint8),
+                    )
+
+        return apply
