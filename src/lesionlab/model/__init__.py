@@ -1,0 +1,1 @@
+"""The model file and the code that runs it."""

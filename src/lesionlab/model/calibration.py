@@ -1,0 +1,38 @@
+"""From a pipeline's raw scores to `p_*` and `flag`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lesionlab.core.types import Array
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """softmax(scale * raw + bias), fitted with every class weighted equally."""
+
+    scale: float
+    bias: Sequence[float]
+
+    def __call__(self, raw: Array) -> Array:
+        logits = self.scale * raw.astype(float) + np.asarray(self.bias)
+        odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
+        return odds / odds.sum(axis=-1, keepdims=True)
+
+
+@dataclass(frozen=True)
+class Flag:
+    """`high` where the concerning classes' scores sum to `threshold` or more."""
+
+    concerning: Sequence[str]
+    target_sensitivity: float
+    threshold: float | None  # None where the holdout could not support one
+
+    def concern(self, scores: Array, classes: Sequence[str]) -> Array:
+        return scores[..., [classes.index(name) for name in self.concerning]].sum(axis=-1)
+
+    def __call__(self, scores: Array, classes: Sequence[str]) -> str:
+        if self.threshold is None:
+            return "not_assessed"
+        return "high" if self.concern(scores, classes) >= self.threshold else "below_threshold"

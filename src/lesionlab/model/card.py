@@ -1,0 +1,123 @@
+"""The model card, from the manifest alone, so that `info` starts at once."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from lesionlab.core.classes import FULL_NAMES, describe_class
+from lesionlab.core.files import AnyPath
+from lesionlab.core.text import DISCLAIMER, SCORES_NOTE, columns, figure
+from lesionlab.model.file import blaming, model_path, read_manifest
+
+
+def model_card(path: AnyPath | None = None) -> dict[str, Any]:
+    """A model file's manifest, with `network`, `input_size` and `limits` spelled out."""
+    file = model_path(path)
+    manifest = read_manifest(file)
+    with blaming(file):
+        card = card_of(manifest)
+        card_text(card)  # a damaged manifest fails here, in one sentence
+    return card
+
+
+def card_of(manifest: Mapping[str, Any]) -> dict[str, Any]:
+    steps = manifest["recipe"]["steps"]
+    encoders = [
+        name for step in steps for name in step.get("encoders", [step.get("encoder")]) if name
+    ]
+    sizes = [step["size"] for step in steps if "size" in step]
+    return {
+        "network": ", ".join(encoders) or None,
+        "input_size": list(sizes[-1]) if sizes else None,
+        "class_names": {name: FULL_NAMES.get(name, name) for name in manifest["classes"]},
+        **manifest,
+        "limits": _limits(manifest),
+    }
+
+
+def _limits(manifest: Mapping[str, Any]) -> list[str]:
+    training = manifest["training"]
+    limits = [
+        DISCLAIMER,
+        SCORES_NOTE,
+        "A lesion of any other kind is still given one of these classes.",
+    ]
+    if any(c["name"] in ("HAM10000", "ISIC 2017", "PAD-UFES-20") for c in manifest["data"]):
+        limits.append(
+            "The public training data has almost no dark skin, so accuracy there is unknown."
+        )
+    if any(step.get("holds_feature_vectors") for step in training["steps"]):
+        limits.append(
+            "This file holds feature vectors of training images; share it as you would the data."
+        )
+    if training["leaky"]:
+        limits.append("LEAKY: trained without grouping, so the holdout figures flatter it.")
+    if training["interrupted"]:
+        limits.append("Training was interrupted before its end.")
+    return limits
+
+
+def card_text(card: Mapping[str, Any], *, brief: bool = False) -> str:
+    flag, held, recipe = card["flag"], card["holdout"], card["recipe"]
+    facts = [
+        ["Recipe", f"{recipe['name']}: {' > '.join(step['step'] for step in recipe['steps'])}"]
+    ]
+    facts += [["Network", card["network"]]] if card["network"] else []
+    facts += (
+        [["Input", "{} high, {} wide".format(*card["input_size"])]] if card["input_size"] else []
+    )
+    facts.append(["Licence", card["licence"]])
+    for data in card["data"]:
+        credit = f"; {data['credit']}" if data["credit"] else ""
+        facts.append(
+            [
+                "Data",
+                f"{data['name']}, {data['images']:,} images (licence: {data['licence']}{credit})",
+            ]
+        )
+    rule = "not assessed"
+    if flag["threshold"] is not None:
+        rule = f"high when {' + '.join(flag['concerning'])} reaches {flag['threshold']:.3f}"
+        rule += f", set for {flag['target_sensitivity']:.0%} sensitivity"
+    facts.append(["Flag", rule])
+
+    results = [
+        ["Balanced accuracy", figure(held, "balanced_accuracy")],
+        ["Macro AUC", figure(held, "macro_auc")],
+    ]
+    results += [
+        ["Calibration error", figure(held, "calibration_error")],
+        ["Log loss", figure(held, "log_loss")],
+    ]
+    results += [["Jaccard", figure(held["outline"], "jaccard")]] if "outline" in held else []
+    results += [
+        [f"Flag {n}", figure(held["flag"], n)]
+        for n in ("sensitivity", "specificity")
+        if "flag" in held
+    ]
+    classes = [["Class", "Images", "Sensitivity", "AUC"]] + [
+        [describe_class(name), row["images"], figure(row, "sensitivity"), figure(row, "auc")]
+        for name, row in held["per_class"].items()
+    ]
+    subgroups = [
+        columns(
+            [[f"By {title}", "Images", "Classes", "Balanced accuracy", "Macro AUC"]]
+            + [
+                [
+                    v,
+                    r["images"],
+                    r["classes"],
+                    figure(r, "balanced_accuracy"),
+                    figure(r, "macro_auc"),
+                ]
+                for v, r in parts.items()
+            ]
+        )
+        for title, parts in held["by"].items()
+    ]
+    heading = f"On the {held['images']:,} held-out images that also set calibration and flag (95% intervals):\n"
+    limits = "Limits\n" + "\n".join(f"- {limit}" for limit in card["limits"])
+    if brief:
+        return f"{heading}{columns(results)}\n\n{columns(classes)}\n\nFlag: {rule}."
+    return "\n\n".join(
+        [columns(facts), heading + columns(results), columns(classes), *subgroups, limits]
+    )

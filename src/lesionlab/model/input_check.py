@@ -1,0 +1,52 @@
+"""Refusing, with a reason, what a model cannot judge."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lesionlab.core.sample import Sample
+from lesionlab.core.types import Array
+from lesionlab.features.frame import Frame, plain_appearance
+
+SMALLEST_SIDE = 32
+NO_LESION = "no lesion was found; centre the lesion in the frame"
+
+
+def appearance_of(sample: Sample, frame: Frame) -> Array:
+    return plain_appearance(frame) if sample.appearance is None else sample.appearance
+
+
+@dataclass(frozen=True)
+class InputCheck:
+    """The arrays describe the training images' appearance; docs/input-check.md has the method."""
+
+    least_sharpness: float
+    farthest: float
+    needs_lesion: bool
+    reasons: Sequence[str]  # one for each set of examples to refuse
+    centre: Array
+    whitening: Array
+    refusers: Array  # per reason: weights on the whitened appearance, then a bias
+
+    def __call__(self, sample: Sample, frame: Frame) -> str:
+        """Why the image is refused, or "" if it is not."""
+        if min(sample.size) < SMALLEST_SIDE:
+            return f"too small; use an image at least {SMALLEST_SIDE} pixels on each side"
+        if frame.contrast < 1:
+            return "the frame is blank"
+        if frame.brightest < 40:
+            return "too dark; take it again with more light"
+        if frame.burnt > 0.6:
+            return "overexposed; take it again with less light"
+        if frame.sharpness < self.least_sharpness:
+            return "too blurred; take it again in focus"
+        whitened = (appearance_of(sample, frame) - self.centre) @ self.whitening
+        margins = self.refusers @ np.append(whitened, 1)
+        if (margins > 0).any():
+            return self.reasons[int(margins.argmax())]
+        if np.linalg.norm(whitened) > self.farthest:
+            return "unlike the skin images that the model was trained on"
+        if self.needs_lesion and sample.mask is not None and not (sample.mask > 0).any():
+            return NO_LESION
+        return ""

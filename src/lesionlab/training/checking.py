@@ -1,0 +1,58 @@
+"""Fitting the input check."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+from sklearn.covariance import ledoit_wolf
+from sklearn.linear_model import LogisticRegression
+
+from lesionlab.core.types import Array, Image
+from lesionlab.datasets.splitting import partition
+
+# How far past nearly all of its own images a model must reach, since other clinics differ.
+_DISTANCE_MARGIN = 1.5
+_SHARPNESS_MARGIN = 0.7
+_FOLDS = 4
+_FEWEST_GROUPS = 8
+
+
+def deepen_skin_tone(image: Image, depth: float) -> Image:
+    """Darken as more melanin would, blue most. `depth` runs from 0 to 1. A stand-in for real skin."""
+    return cv2.transform(image, np.diag(np.array([0.55, 0.42, 0.35]) ** depth))
+
+
+def fit_input_check(
+    appearances: Array, sharpness: Array, groups: Array, to_refuse: Sequence[Array]
+) -> tuple[dict[str, Any], dict[str, Array]]:
+    """The check's numbers and arrays, from accepted images and from each set of examples to refuse."""
+    centre, whitening = _whiten(appearances)
+    distances = np.full(len(groups), 1e9)  # too few images to say what is unlike them
+    if len(set(groups)) >= _FEWEST_GROUPS:
+        folds = partition(np.zeros(len(groups)), groups, [1 / _FOLDS] * _FOLDS, seed=0)
+        for fold in np.unique(folds):
+            others_centre, others_whitening = _whiten(appearances[folds != fold])
+            distances[folds == fold] = np.linalg.norm(
+                (appearances[folds == fold] - others_centre) @ others_whitening, axis=1
+            )
+    refusers = np.zeros((len(to_refuse), whitening.shape[1] + 1), np.float32)
+    for refuser, examples in zip(refusers, to_refuse, strict=True):
+        both = (np.concatenate([appearances, examples]) - centre) @ whitening
+        fitted = LogisticRegression(C=0.1, max_iter=500).fit(
+            both, np.arange(len(both)) >= len(appearances)
+        )
+        refuser[:] = np.append(fitted.coef_[0], fitted.intercept_)
+    numbers = {
+        "least_sharpness": float(np.quantile(sharpness, 0.005) * _SHARPNESS_MARGIN),
+        "farthest": float(np.quantile(distances, 0.99) * _DISTANCE_MARGIN),
+    }
+    return numbers, {"centre": centre, "whitening": whitening, "refusers": refusers}
+
+
+def _whiten(appearances: Array) -> tuple[Array, Array]:
+    centre, spread = appearances.mean(axis=0), appearances.std(axis=0)
+    spread = spread + 0.05 * spread.mean() + 1e-6
+    variances, directions = np.linalg.eigh(ledoit_wolf((appearances - centre) / spread)[0])
+    whitening = directions / np.sqrt(variances.clip(0.01)) / spread[:, None]
+    return centre.astype(np.float32), whitening.astype(np.float32)

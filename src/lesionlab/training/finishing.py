@@ -1,0 +1,171 @@
+"""From fitted steps to a Model: the holdout pass, the input check and the manifest."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from lesionlab.core.progress import tracked
+from lesionlab.core.recipe import Recipe
+from lesionlab.core.sample import Sample
+from lesionlab.core.types import Array, Mask
+from lesionlab.core.version import __version__
+from lesionlab.datasets.public import NON_COMMERCIAL, credits
+from lesionlab.features.frame import look_at_frame
+from lesionlab.images.decode import read_image
+from lesionlab.images.geometry import shape_of
+from lesionlab.metrics.bootstrap import means
+from lesionlab.metrics.overlap import mask_scores
+from lesionlab.model.calibration import Flag
+from lesionlab.model.file import FORMAT_VERSION
+from lesionlab.model.input_check import appearance_of
+from lesionlab.model.model import Model
+from lesionlab.parallel.threads import ordered_map
+from lesionlab.segmentation.outline import fill_outline, trace_outline
+from lesionlab.steps.network import GradientTrained, Network
+from lesionlab.training.checking import deepen_skin_tone, fit_input_check
+from lesionlab.training.job import Fit, Job
+from lesionlab.training.operating_point import set_operating_point
+
+_LIBRARIES = ("numpy", "pillow", "opencv-python-headless", "onnxruntime", "scikit-learn")
+
+
+@dataclass(frozen=True)
+class _Seen:
+    raw: Array
+    appearance: Array | None
+    jaccard: float
+
+
+def finish(
+    recipe: Recipe,
+    fits: Sequence[Fit],
+    job: Job,
+    flag: Flag,
+    refuse: Mapping[str, Sequence[str]],
+    checks: dict[Any, Any] | None = None,
+) -> Model:
+    """`checks` is for comparisons: it keeps the input checks fitted on these rows, for reuse."""
+    recipe = replace(recipe, steps=tuple(fit.step for fit in fits))
+    rows = np.flatnonzero(job.holdout)
+    seen = list(job.map(_observe, rows, "Scoring the holdout"))
+    labelled = job.labels[rows] >= 0
+    raw = next((f.holdout_scores for f in fits if f.holdout_scores is not None), None)
+    raw = np.stack([s.raw for s in seen])[labelled] if raw is None else raw
+    held = job.data.subset(job.holdout & (job.labels >= 0))
+    point = set_operating_point(
+        raw.astype(float),
+        job.labels[rows][labelled],
+        held,
+        job.classes,
+        flag,
+        subgroups=checks is None,
+    )
+    if np.isfinite(jaccards := np.array([s.jaccard for s in seen])).any():
+        point["holdout"]["outline"] = means({"jaccard": jaccards}, job.data.groups[rows])
+    checks = {} if checks is None else checks
+    key = (
+        recipe.input_size()
+        if seen[0].appearance is None
+        else tuple(s for s in recipe.steps if s.name != "classifier")
+    )
+    if key not in checks:
+        checks[key] = _fit_check(job, [s.appearance for s in seen], refuse)
+    check, check_parts = checks[key]
+    check = check | {
+        "needs_lesion": any(isinstance(step, Network) and step.outline for step in recipe.steps)
+    }
+
+    data = [*(job.base.manifest["data"] if job.base else ()), *credits(job.data.table)]
+    counts = np.bincount(job.labels[job.labels >= 0])
+    uses_torch = any(isinstance(step, GradientTrained) for step in recipe.steps)
+    manifest = {
+        "format_version": FORMAT_VERSION,
+        "recipe": recipe.to_dict(),
+        "classes": job.classes,
+        "priors": (counts / counts.sum()).tolist(),
+        **point,
+        "input_check": check,
+        "licence": licence_of(data),
+        "data": data,
+        "training": {
+            "images": len(job.data),
+            "class_counts": counts.tolist(),
+            "unreadable": len(job.prepared.unreadable),
+            "leaky": job.data.leaky,
+            "interrupted": job.budget.stop.is_set(),
+            "time_limit": job.budget.seconds,
+            "epochs": job.budget.epochs,
+            "seed": job.seed,
+            "steps": [fit.details for fit in fits],
+        },
+        "libraries": {"lesionlab": __version__}
+        | {
+            name: version(name)
+            for name in (*_LIBRARIES, *(("torch", "timm") if uses_torch else ()))
+        },
+    }
+    parts = {
+        f"steps/{n}/{name}": part for n, fit in enumerate(fits) for name, part in fit.parts.items()
+    }
+    parts |= {f"check/{name}": part for name, part in check_parts.items()}
+    # Sorted, so that their order says nothing about the files.
+    prints = [job.prepared.fingerprints[path] for path in job.data.table["path"]]
+    parts["fingerprints"] = np.unique(
+        [*prints, *(job.base.fingerprints if job.base else ())], axis=0
+    )
+    return Model(manifest, parts)
+
+
+def licence_of(data: Sequence[Mapping[str, Any]]) -> str:
+    restricted = any("NC" in collection["licence"] for collection in data)
+    return NON_COMMERCIAL if restricted else "as the owner of the training data decides"
+
+
+def _observe(sample: Sample, truth: Mask | None) -> _Seen:
+    assert sample.scores is not None
+    jaccard = np.nan
+    if truth is not None and sample.mask is not None:
+        found = fill_outline(trace_outline(sample.mask, shape_of(truth)), shape_of(truth))
+        jaccard = mask_scores(found, truth)["jaccard"]
+    return _Seen(sample.scores, sample.appearance, jaccard)
+
+
+def _fit_check(
+    job: Job, held_appearances: list[Array | None], refuse: Mapping[str, Sequence[str]]
+) -> tuple[dict[str, Any], dict[str, Array]]:
+    has_network = held_appearances[0] is not None
+
+    def look(case: tuple[str, float]) -> tuple[Array, float]:
+        decoded = read_image(case[0], job.prepared.size)
+        sample = Sample(deepen_skin_tone(decoded.image, case[1]), decoded.size)
+        frame = look_at_frame(sample.image)
+        for action in (*job.prepared.actions, *job.actions) if has_network else ():
+            action(sample)
+        return appearance_of(sample, frame), frame.sharpness
+
+    def look_at(paths: Sequence[str]) -> tuple[Array, Array]:
+        # Every other image is darkened, on both sides, so that skin tone decides nothing.
+        cases = [(path, n % 2 * rng.random()) for n, path in enumerate(paths)]
+        found = list(
+            tracked(ordered_map(look, cases), len(cases), "Fitting the input check", job.progress)
+        )
+        return np.stack([a for a, _ in found]), np.array([s for _, s in found])
+
+    rng = np.random.default_rng(job.seed)
+    # Sources are drawn alike, so that a small clinic is as much at home as a large one.
+    sizes = job.data.table.groupby("source")["source"].transform("size").to_numpy(float)
+    rows = rng.choice(
+        len(sizes), job.check_images(), replace=False, p=sizes**-0.5 / (sizes**-0.5).sum()
+    )
+    appearances, sharpness = look_at(list(job.data.table["path"].iloc[rows]))
+    groups = job.data.groups[rows]
+    if has_network:
+        appearances = np.concatenate([appearances, np.array(held_appearances)])
+        groups = np.concatenate([groups, job.data.groups[job.holdout]])
+    numbers, parts = fit_input_check(
+        appearances, sharpness, groups, [look_at(p)[0] for p in refuse.values()]
+    )
+    return numbers | {"reasons": list(refuse)}, parts

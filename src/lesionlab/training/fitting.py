@@ -1,0 +1,79 @@
+"""Fitting a recipe's steps in order."""
+
+import hashlib
+import json
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from lesionlab.core.errors import LesionlabError
+from lesionlab.core.recipe import Recipe
+from lesionlab.core.step import Step
+from lesionlab.datasets.dataset import Dataset
+from lesionlab.model.model import Model
+from lesionlab.steps.network import GradientTrained
+from lesionlab.training.budget import Budget
+from lesionlab.training.job import Fit, Job
+
+# Imported on demand: only those under `networks` need PyTorch.
+_FITTERS = {
+    "network": "networks.fitting.fit_network",
+    "parallel-conv1d": "networks.parallel_conv1d.fit_parallel_conv1d",
+    "small-cnn": "networks.small_cnn.fit_small_cnn",
+    "network-stack": "networks.stack.fit_network_stack",
+    "classifier": "classical.fitting.fit_classifier",
+    "skin": "classical.fitting.fit_skin",
+}
+
+
+def _fitter(step: Step) -> Callable[[Any, Job], Fit]:
+    module, _, function = _FITTERS[step.name].rpartition(".")
+    return getattr(import_module(f"lesionlab.training.{module}"), function)
+
+
+def check_installed(recipe: Recipe) -> None:
+    if _network_count(recipe) and not all(map(find_spec, ("torch", "timm", "onnx"))):
+        raise LesionlabError(
+            f"Training {recipe.name} needs the train extra; run pip install '.[train]' in the lesionlab checkout."
+        )
+
+
+def _network_count(recipe: Recipe) -> int:
+    return sum(step.network_count() for step in recipe.steps if isinstance(step, GradientTrained))
+
+
+def run_name(
+    recipe: Recipe, data: Dataset, holdout: Any, budget: Budget, seed: int, base: Model | None
+) -> str:
+    """Names a run by all that defines it, so that only the same run resumes its checkpoint."""
+    files = [Path(path) for column in ("path", "mask") for path in data.table[column] if path]
+    facts = [
+        recipe.to_dict()["steps"],
+        [(file.name, file.stat().st_size) for file in files],
+        data.table["label"].tolist(),
+        holdout.tolist(),
+        [budget.seconds, budget.epochs, seed, base and base.digest],
+    ]
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:16]
+
+
+def fit_steps(
+    recipe: Recipe, job: Job, known: dict[tuple[Step, ...], Fit] | None = None
+) -> list[Fit]:
+    """`known` holds what was fitted on these same rows, by the steps that led to it."""
+    known = {} if known is None else known
+    fits = [Fit(step, {}) for step in recipe.unfitted_start()]
+    job.closing_seconds += job.check_images() * job.prepared.seconds_each
+    job.networks_left = _network_count(recipe)
+    for step in recipe.steps[len(fits) :]:
+        if (path := recipe.steps[: len(fits) + 1]) not in known:
+            started = time.monotonic()
+            fit = _fitter(step)(step, job) if step.fitted else Fit(step, {})
+            known[path] = replace(fit, seconds=time.monotonic() - started)
+        fits.append(known[path])
+        job.actions.append(fits[-1].step.start(fits[-1].parts))
+    return fits

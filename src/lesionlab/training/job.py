@@ -1,0 +1,75 @@
+"""What the fitting of a step is given, and what it returns."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from lesionlab.core.progress import Progress, tracked
+from lesionlab.core.sample import Sample
+from lesionlab.core.step import Action, Parts, Step
+from lesionlab.core.types import Array, Mask
+from lesionlab.datasets.dataset import Dataset
+from lesionlab.model.model import Model
+from lesionlab.parallel.threads import ordered_map
+from lesionlab.training.budget import Budget
+from lesionlab.training.prepared import Prepared
+
+T = TypeVar("T")
+
+
+@dataclass
+class Job:
+    data: Dataset
+    classes: list[str]
+    labels: Array  # position in `classes`, or -1
+    holdout: Array
+    prepared: Prepared
+    budget: Budget
+    seed: int
+    device: str
+    checkpoints: Path
+    progress: Progress
+    # The exported form of the steps since the first fitted one.
+    actions: list[Action] = field(default_factory=list)
+    base: Model | None = None  # the model to fine-tune
+    closing_seconds: float = 2.0  # set aside for what follows the training loops
+    networks_left: int = 0  # that have yet to take their share of the time
+
+    def __post_init__(self) -> None:
+        self._paths = list(self.data.table["path"])
+
+    def example(self, row: int) -> tuple[Sample, Mask | None]:
+        """A row as the step being fitted will see it, and its true mask."""
+        sample, truth = self.prepared.get(self._paths[row])
+        for action in self.actions:
+            action(sample)
+        return sample, truth
+
+    def map(
+        self, function: Callable[[Sample, Mask | None], T], rows: Array, phase: str
+    ) -> Iterator[T]:
+        results = ordered_map(lambda row: function(*self.example(row)), rows)
+        return tracked(results, len(rows), phase, self.progress)
+
+    def has_masks(self) -> bool:
+        return bool((self.data.table["mask"][~self.holdout] != "").any())
+
+    def check_images(self) -> int:
+        """How many images the input check is fitted on: what a few percent of the time affords."""
+        return min(len(self.data), 2000, max(100, int(self.budget.seconds or 600)))
+
+    def labelled_rows(self, *, holdout: bool) -> Array:
+        return np.flatnonzero((self.holdout == holdout) & (self.labels >= 0))
+
+
+@dataclass(frozen=True)
+class Fit:
+    step: Step  # with every "auto" setting resolved
+    parts: Parts
+    details: dict[str, object] = field(default_factory=dict)  # for the model card
+    # From a step that trained on the holdout: cross-fitted scores of its labelled rows.
+    holdout_scores: Array | None = None
+    seconds: float = 0.0

@@ -1,0 +1,86 @@
+"""Depthwise convolutions with a fast backward pass in bfloat16 on a CPU.
+
+PyTorch has no optimised kernel for most of these gradients, and its fallback takes longer than the
+whole rest of a training step.
+"""
+
+from typing import Any
+
+import numba
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from lesionlab.core.types import Array
+
+
+class DepthwiseConv(nn.Conv2d):
+    def forward(self, input: Tensor) -> Tensor:
+        if input.dtype == torch.bfloat16 and torch.is_grad_enabled():
+            return _Depthwise.apply(input, self.weight, self.stride[0])
+        return super().forward(input)
+
+
+def speed_up_depthwise(network: nn.Module) -> None:
+    for layer in network.modules():
+        if (
+            type(layer) is nn.Conv2d
+            and layer.groups == layer.in_channels == layer.out_channels
+            and layer.bias is None
+            and layer.dilation == (1, 1)
+            and layer.kernel_size in ((3, 3), (5, 5), (7, 7))
+            and layer.padding == (layer.kernel_size[0] // 2,) * 2
+            and layer.stride in ((1, 1), (2, 2))
+        ):
+            layer.__class__ = DepthwiseConv
+
+
+class _Depthwise(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, inputs: Tensor, weight: Tensor, stride: int) -> Tensor:
+        weight = weight.bfloat16()
+        context.save_for_backward(inputs, weight)
+        context.stride = stride
+        return functional.conv2d(inputs, weight, None, stride, weight.shape[2] // 2, 1, len(weight))
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None]:
+        inputs, weight = context.saved_tensors
+        stride, side = context.stride, weight.shape[2]
+        gradient = spread = gradients[0].contiguous(memory_format=torch.channels_last)
+        if stride > 1:
+            spread = torch.zeros_like(inputs, memory_format=torch.channels_last)
+            spread[:, :, ::stride, ::stride] = gradient
+        to_inputs = functional.conv2d(spread, weight.flip(2, 3), None, 1, side // 2, 1, len(weight))
+        per_image = torch.from_numpy(
+            _weight_gradients(_bits(inputs), _bits(gradient), side, stride)
+        )
+        return to_inputs, per_image.sum(0).permute(2, 0, 1).unsqueeze(1).contiguous(), None
+
+
+def _bits(tensor: Tensor) -> Array:
+    return tensor.detach().permute(0, 2, 3, 1).contiguous().view(torch.uint16).numpy()
+
+
+@numba.njit(inline="always")
+def _widen(bits: np.uint16) -> Any:
+    return np.uint32(np.uint32(bits) << np.uint32(16)).view(np.float32)
+
+
+@numba.njit(parallel=True, fastmath=True, cache=True)
+def _weight_gradients(inputs: Array, gradient: Array, side: int, stride: int) -> Array:
+    count, height, width, channels = inputs.shape
+    sums = np.zeros((count, side, side, channels), np.float32)
+    for n in numba.prange(count):
+        for y in range(gradient.shape[1]):
+            top = y * stride - side // 2
+            for i in range(max(0, -top), min(side, height - top)):
+                for x in range(gradient.shape[2]):
+                    left = x * stride - side // 2
+                    outer = gradient[n, y, x]
+                    for j in range(max(0, -left), min(side, width - left)):
+                        inner, total = inputs[n, top + i, left + j], sums[n, i, j]
+                        for c in range(channels):
+                            total[c] += _widen(inner[c]) * _widen(outer[c])
+    return sums

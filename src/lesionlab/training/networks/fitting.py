@@ -1,0 +1,134 @@
+"""Fitting the `network` step, and what every network's fitting shares."""
+
+import time
+from dataclasses import replace
+
+import torch
+from torch import nn
+
+from lesionlab.core.files import replacing
+from lesionlab.core.progress import log
+from lesionlab.core.types import Array
+from lesionlab.images.geometry import resize
+from lesionlab.parallel.threads import usable_cores
+from lesionlab.runtime.graph import Graph
+from lesionlab.steps.network import GradientTrained, Network
+from lesionlab.training.job import Fit, Job
+from lesionlab.training.networks.encoders import ACCURATE_ENCODER, FAST_ENCODER, create_encoder
+from lesionlab.training.networks.export import export
+from lesionlab.training.networks.hardware import choose_device
+from lesionlab.training.networks.inheriting import inherit_weights
+from lesionlab.training.networks.lesion_net import LesionNet
+from lesionlab.training.networks.loop import Loop
+from lesionlab.training.networks.tasks import ImageTask, Task
+
+# The accurate encoder sees about this many images per core-second, and wins from about 5 passes.
+_ACCURATE_RATE = 20
+_ACCURATE_PASSES = 5
+
+
+def fit_network(step: Network, job: Job) -> Fit:
+    masks = step.outline and job.has_masks()
+    source = _choose_encoder(job) if step.encoder == "auto" else step.encoder
+    torch.manual_seed(job.seed)
+    encoder, name = create_encoder(
+        source, pretrained=step.pretrained and not job.base, drop_path=step.drop_path
+    )
+    outline = step.outline if job.base else masks
+    step = replace(
+        step,
+        encoder=name,
+        outline=outline,
+        frozen_stride=step.frozen_stride if step.pretrained else 0,
+    )
+    network = LesionNet(
+        encoder,
+        step.size,
+        len(job.classes),
+        outline=outline,
+        dropout=step.dropout,
+        frozen_stride=step.frozen_stride,
+    )
+    if job.base:
+        inherit_weights(network, job.base, job.classes)
+    example = resize(job.example(0)[0].image, step.size)
+    task = ImageTask(job, step, masks=outline)
+    (graph,), details = train_and_export(network, task, step, example, name)
+    return Fit(step, {"network": graph}, details)
+
+
+def train_and_export(
+    network: nn.Module,
+    task: Task,
+    step: GradientTrained,
+    example: Array,
+    name: str,
+    snapshots: tuple[float, ...] = (1.0,),
+) -> tuple[list[bytes], dict[str, object]]:
+    """Train within this network's share of the time; export at each of `snapshots` of the run."""
+    job = task.job
+    loop, seconds = start_loop(network, task, step, example, len(snapshots))
+    graphs = []
+    with job.budget.stopping_on_interrupt():
+        for until in snapshots:
+            kept = loop.checkpoint.with_suffix(f".{until}.onnx")
+            if until < 1 and kept.exists():
+                graphs.append(kept.read_bytes())
+                continue
+            loop.run(seconds, f"Training {name}", until)
+            graphs.append(export(loop.averaged, example))
+            loop.skip_pause()
+            if until < 1 and not job.budget.stop.is_set():
+                with replacing(kept) as temporary:
+                    temporary.write_bytes(graphs[-1])
+    return graphs, loop.details()
+
+
+def start_loop(
+    network: nn.Module, task: Task, step: GradientTrained, example: Array, exports: int = 1
+) -> tuple[Loop, float]:
+    """The loop, and the seconds that it may run."""
+    job = task.job
+    loop = Loop(
+        network,
+        task,
+        step,
+        choose_device(job.device),
+        job.checkpoints / f"network-{job.networks_left}.pt",
+    )
+    seconds = 0.0
+    closing = exports * _rehearse_closing(
+        network, example, int(job.holdout.sum()) + job.check_images()
+    )
+    if job.budget.seconds:
+        job.closing_seconds += closing
+        # Networks still to come are taken to close as slowly as this one.
+        spare = job.budget.left() - job.closing_seconds - (job.networks_left - 1) * closing
+        seconds = spare / job.networks_left
+        if spare < 0.1 * job.budget.seconds:
+            log.warning(
+                "Reading and export take most of the time limit; allow more for a better model."
+            )
+    job.networks_left -= 1
+    return loop, seconds
+
+
+def _rehearse_closing(network: nn.Module, example: Array, holdout_count: int) -> float:
+    """Time the export and the holdout pass. An encoder that cannot be exported fails here, early."""
+    start = time.monotonic()
+    graph = Graph(export(network, example))
+    graph(example)
+    exported = time.monotonic()
+    for _ in range(3):
+        graph(example)
+    per_image = (time.monotonic() - exported) / 3 + 0.004
+    return exported - start + holdout_count * per_image / usable_cores()
+
+
+def _choose_encoder(job: Job) -> str:
+    if choose_device(job.device).type != "cpu":
+        return ACCURATE_ENCODER
+    affordable = (job.budget.seconds or 0) * usable_cores() * _ACCURATE_RATE / len(job.data)
+    return (
+        ACCURATE_ENCODER if (job.budget.epochs or affordable) >= _ACCURATE_PASSES else FAST_ENCODER
+    )

@@ -1,0 +1,41 @@
+"""Choosing the device, and making it fast."""
+
+import ctypes
+import platform
+
+import torch
+
+from lesionlab.core.errors import LesionlabError
+from lesionlab.parallel.threads import usable_cores
+
+
+def choose_device(name: str) -> torch.device:
+    present = {
+        "cuda": torch.cuda.is_available(),
+        "mps": torch.backends.mps.is_available(),
+        "cpu": True,
+    }
+    usable = [device for device, found in present.items() if found]
+    if name != "auto" and name not in usable:
+        raise LesionlabError(
+            f"There is no device {name!r} here; use auto or {' or '.join(usable)}."
+        )
+    device = torch.device(usable[0] if name == "auto" else name)
+    if device.type == "cpu":
+        torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
+        _keep_freed_memory()
+    return device
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def _keep_freed_memory() -> None:
+    """glibc returns each large tensor to the kernel, and faulting it in again costs a fifth of a step."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**30)
+        ctypes.CDLL(None).mallopt(mmap_max, 0)

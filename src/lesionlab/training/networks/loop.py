@@ -1,0 +1,154 @@
+"""The one training loop."""
+
+import copy
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn, optim
+
+from lesionlab.core.errors import LesionlabError
+from lesionlab.core.files import replacing
+from lesionlab.core.progress import log
+from lesionlab.steps.network import GradientTrained
+from lesionlab.training.networks.depthwise import speed_up_depthwise
+from lesionlab.training.networks.hardware import has_fast_bfloat16
+from lesionlab.training.networks.tasks import Task
+
+CHECKPOINT_SECONDS = 60
+_WARM_UP = 0.04
+_OPTIMIZERS: dict[str, Callable[..., optim.Optimizer]] = {
+    "adamw": partial(optim.AdamW, fused=True),
+    "adam": partial(optim.Adam, fused=True),
+    "adagrad": optim.Adagrad,
+    "adadelta": optim.Adadelta,
+    "adamax": optim.Adamax,
+    "nadam": optim.NAdam,
+    "rmsprop": optim.RMSprop,
+    "sgd": partial(optim.SGD, momentum=0.9),
+}
+
+
+@dataclass
+class Position:
+    batches: int = 0
+    done: float = 0.0
+
+
+class Loop:
+    """Trains `network` and keeps a running average of its weights, which is the result."""
+
+    def __init__(
+        self,
+        network: nn.Module,
+        task: Task,
+        step: GradientTrained,
+        device: torch.device,
+        checkpoint: Path,
+    ) -> None:
+        self.task, self.step, self.device, self.checkpoint = task, step, device, checkpoint
+        self.network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.averaged = copy.deepcopy(self.network).eval()
+        self.bfloat16 = has_fast_bfloat16(device)
+        if self.bfloat16 and device.type == "cpu":
+            speed_up_depthwise(network)
+        self.weights = [p for p in network.parameters() if p.requires_grad]
+        groups = [
+            {"params": [p for p in self.weights if p.ndim > 1], "weight_decay": step.weight_decay},
+            {"params": [p for p in self.weights if p.ndim <= 1], "weight_decay": 0.0},
+        ]
+        self.optimizer = _OPTIMIZERS[step.optimizer](groups, lr=step.learning_rate)
+        self.position = Position()
+        self._paused: float | None = None
+        if checkpoint.exists():
+            self._resume()
+
+    def run(self, seconds: float, phase: str, until: float = 1.0) -> None:
+        """Train until that share of the run is done; the whole run lasts `seconds` or the epochs."""
+        job, at = self.task.job, self.position
+        per_epoch = math.ceil(len(self.task.rows) / self.step.batch_size)
+        tensors = [
+            [t for t in model.state_dict().values() if t.is_floating_point()]
+            for model in (self.averaged, self.network.train())
+        ]
+        # Time between calls counts too, except that of exports, which the caller set aside.
+        last, saved = self._paused or time.monotonic(), time.monotonic()
+        losses: list[torch.Tensor] = []
+        while at.done < until and not (job.budget.stop.is_set() and at.batches):
+            losses.append(self._learn_batch())
+            at.batches += 1
+            # Averages over about the last twentieth of the batches so far.
+            torch._foreach_lerp_(tensors[0], tensors[1], max(0.002, min(1.0, 20 / at.batches)))
+            now = time.monotonic()
+            if job.budget.epochs:
+                at.done = at.batches / (per_epoch * job.budget.epochs)
+            else:
+                at.done += (now - last) / max(seconds, 1e-3)
+            last = now
+            if len(losses) == 10 or at.done >= until:
+                loss = float(torch.stack(losses).mean())
+                losses.clear()
+                if not math.isfinite(loss):
+                    raise LesionlabError(
+                        f"Training diverged; lower {self.step.name}.learning_rate."
+                    )
+                job.progress(
+                    phase, min(1.0, at.done), f"epoch {at.batches / per_epoch:.1f}, loss {loss:.3f}"
+                )
+            if now - saved > CHECKPOINT_SECONDS:
+                self._save()
+                saved = now
+        self._save()
+        self._paused = last
+
+    def skip_pause(self) -> None:
+        self._paused = None
+
+    def details(self) -> dict[str, object]:
+        passes = self.position.batches * self.step.batch_size / len(self.task.rows)
+        return {"epochs": round(passes, 1), "device": self.device.type}
+
+    def _learn_batch(self) -> torch.Tensor:
+        at = self.position
+        rate = self.step.learning_rate
+        if self.step.schedule == "cosine":
+            rate *= min(1.0, 0.05 + at.done / _WARM_UP) * (1 + math.cos(math.pi * at.done)) / 2
+        for group in self.optimizer.param_groups:
+            group["lr"] = rate
+        batch = {k: v.to(self.device) for k, v in self.task.batch(at.batches, at.done).items()}
+        torch.manual_seed(
+            self.task.job.seed * 1_000_003 + at.batches
+        )  # dropout, even after resuming
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
+            outputs = self.network(batch["input"])
+        loss = self.task.loss(outputs, batch)
+        self.optimizer.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(self.weights, 5.0, foreach=self.device.type != "mps")
+        self.optimizer.step()
+        return loss.detach()
+
+    def _stateful(self) -> dict[str, Any]:
+        return {"network": self.network, "averaged": self.averaged, "optimizer": self.optimizer}
+
+    def _save(self) -> None:
+        state = {name: part.state_dict() for name, part in self._stateful().items()}
+        with replacing(self.checkpoint) as temporary, temporary.open("wb") as file:
+            torch.save(state | {"position": vars(self.position)}, file)
+
+    def _resume(self) -> None:
+        try:
+            state = torch.load(self.checkpoint, map_location=self.device, weights_only=True)
+            for name, part in self._stateful().items():
+                part.load_state_dict(state[name])
+        except Exception:  # the unpickler has many error types
+            raise LesionlabError(
+                f"The checkpoint {self.checkpoint} is damaged; delete it to start again."
+            ) from None
+        self.position = Position(**state["position"])
+        log.info("Resuming from a checkpoint at %.0f%%.", 100 * min(1, self.position.done))

@@ -1,0 +1,135 @@
+"""What the training loop learns from: batches, and the loss on them."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from lesionlab.core.sample import Sample
+from lesionlab.core.types import Array, Mask, Size
+from lesionlab.images.geometry import resize, shape_of
+from lesionlab.parallel.threads import ordered_map
+from lesionlab.segmentation.regions import box_of
+from lesionlab.steps.network import GradientTrained, ImageTrained
+from lesionlab.training import augmentation
+from lesionlab.training.job import Job
+from lesionlab.training.sampling import log_priors, sampling_weights
+
+_BARE_SKIN_SHARE = 0.03
+_MASK_WEIGHT = 1.0
+_BOX_WEIGHT = 10.0
+_LABEL_SMOOTHING = 0.03
+# Until this share of the run, train at this share of the full size.
+_GROWTH = ((0.35, 0.57), (0.7, 0.78))
+
+
+class Task:
+    """Draws balanced batches of `rows`. A subclass says what one example is."""
+
+    def __init__(self, job: Job, step: GradientTrained, rows: Array) -> None:
+        self.job, self.rows, self.batch_size = job, rows, step.batch_size
+        weights = sampling_weights(job, rows, step.balance)
+        self._cumulative = weights.cumsum()
+        self._log_priors = torch.tensor(
+            log_priors(job.labels[rows], weights, len(job.classes))
+        ).float()
+
+    def examples(
+        self, rows: Array, done: float, rng: np.random.Generator
+    ) -> list[dict[str, Array]]:
+        raise NotImplementedError
+
+    def batch(self, number: int, done: float) -> dict[str, Tensor]:
+        """Batch `number` depends on the seed alone, not on threads or on resuming."""
+        rng = np.random.default_rng([self.job.seed, number])
+        # Evenly spaced draws keep each batch's mix close to the weights.
+        draws = (np.arange(self.batch_size) + rng.random(self.batch_size)) / self.batch_size
+        rows = self.rows[np.searchsorted(self._cumulative[:-1], draws)]
+        examples = self.examples(rows, done, rng)
+        return {key: torch.from_numpy(np.stack([e[key] for e in examples])) for key in examples[0]}
+
+    def loss(self, outputs: dict[str, Tensor], batch: dict[str, Tensor]) -> Tensor:
+        # Adding the priors here leaves the network's own scores balanced (logit adjustment).
+        scores = outputs["scores"].float() + self._log_priors.to(batch["label"].device)
+        losses = functional.cross_entropy(
+            scores,
+            batch["label"],
+            ignore_index=-1,
+            reduction="none",
+            label_smoothing=_LABEL_SMOOTHING,
+        )
+        return _mean_where(losses, batch["label"] >= 0)
+
+
+class ImageTask(Task):
+    def __init__(self, job: Job, step: ImageTrained, *, masks: bool) -> None:
+        has_mask = (job.data.table["mask"] != "").to_numpy() & masks
+        super().__init__(job, step, np.flatnonzero(~job.holdout & ((job.labels >= 0) | has_mask)))
+        self.step, self.masks = step, masks
+        self._inherited: dict[int, Any] = {}
+
+    def size_at(self, done: float) -> Size:
+        share = next((share for until, share in _GROWTH if done < until and self.step.grow), 1)
+        height, width = (
+            min(side, max(96, round(side * share / 32) * 32)) for side in self.step.size
+        )
+        return self.step.size if share == 1 else (height, width)
+
+    def examples(
+        self, rows: Array, done: float, rng: np.random.Generator
+    ) -> list[dict[str, Array]]:
+        seeded = zip(rows, rng.spawn(len(rows)), strict=True)
+        return list(ordered_map(lambda pair: self._example(pair[0], done, pair[1]), seeded))
+
+    def _example(self, row: int, done: float, rng: np.random.Generator) -> dict[str, Array]:
+        sample, truth = self.job.example(row)
+        image, label = sample.image, self.job.labels[row]
+        full = self.step.augment == "full"
+        if full and self.masks and truth is not None and rng.random() < _BARE_SKIN_SHARE:
+            skin = augmentation.bare_skin(image, truth, rng)
+            if skin is not None:
+                image, truth, label = skin, np.zeros_like(truth), -1
+        if truth is None and self.masks and self.job.base:
+            truth = self._inherited_mask(row, sample)
+        mask = np.zeros(shape_of(image), bool) if truth is None else truth
+        change = augmentation.augment if full else augmentation.turn
+        image, target = change(image, mask, self.size_at(done), rng)
+        known = {
+            "label": label,
+            "has_mask": truth is not None,
+            "box": np.array(box_of(target > 127), np.float32),
+        }
+        return {"input": image, "mask": target} | {
+            name: np.asarray(value) for name, value in known.items()
+        }
+
+    def _inherited_mask(self, row: int, sample: Sample) -> Mask:
+        """The base model's own outline, so that fine-tuning without masks does not unlearn it."""
+        assert self.job.base
+        if row not in self._inherited:
+            self.job.base.actions[-1](sample)
+            self._inherited[row] = sample.mask
+        return resize(self._inherited[row], shape_of(sample.image)) > 0
+
+    def loss(self, outputs: dict[str, Tensor], batch: dict[str, Tensor]) -> Tensor:
+        loss = super().loss(outputs, batch)
+        if "mask" in outputs:
+            logits = outputs["mask"].float()
+            truth = functional.adaptive_avg_pool2d(batch["mask"].float(), logits.shape[1:]) / 255
+            entropy = functional.binary_cross_entropy_with_logits(logits, truth, reduction="none")
+            found = logits.sigmoid()
+            shared = (found * truth).sum((1, 2))
+            jaccard = (shared + 1) / ((found + truth).sum((1, 2)) - shared + 1)
+            loss = loss + _MASK_WEIGHT * _mean_where(
+                entropy.mean((1, 2)) + 1 - jaccard, batch["has_mask"]
+            )
+        if "box" in outputs:
+            errors = (outputs["box"].float() - batch["box"]).abs().mean(1)
+            loss = loss + _BOX_WEIGHT * _mean_where(errors, batch["has_mask"])
+        return loss
+
+
+def _mean_where(values: Tensor, chosen: Tensor) -> Tensor:
+    return (values * chosen).sum() / chosen.sum().clamp(min=1)
