@@ -1,0 +1,71 @@
+"""Outline, measure and classify skin lesions; train and honestly evaluate such models.
+
+For research and teaching. Not a medical device.
+"""
+
+import time
+from typing import TYPE_CHECKING
+
+from lesionlab.core.lazy import lazy_attributes
+from lesionlab.core.version import __version__ as __version__
+
+_imported_at = time.monotonic()  # where a command's time limit starts
+
+_EXPORTS = {
+    "core.errors": "LesionlabError",
+    "datasets.dataset": "Dataset",
+    "datasets.loading": "load_dataset",
+    "features": "features",
+    "images.decode": "read_image read_mask",
+    "model.card": "model_card",
+    "model.model": "Model load_model",
+    "preprocessing": "preprocessing",
+    "segmentation": "segmentation",
+    "web.server": "serve",
+    "workflows.analyze": "Analysis analyze",
+    "workflows.audit": "audit",
+    "workflows.calibrate": "calibrate",
+    "workflows.compare": "compare",
+    "workflows.evaluate": "evaluate",
+    "workflows.extract": "extract_features",
+    "workflows.result": "Result Results",
+    "workflows.segment": "segment",
+    "workflows.showing": "plot",
+    "workflows.split": "split",
+    "workflows.train": "train",
+    "workflows.transformer": "FeatureTransformer",
+}
+
+if TYPE_CHECKING:
+    from lesionlab import features as features
+    from lesionlab import preprocessing as preprocessing
+    from lesionlab import segmentation as segmentation
+    from lesionlab.core.errors import LesionlabError as LesionlabError
+    from lesionlab.datasets.dataset import Dataset as Dataset
+    from lesionlab.datasets.loading import load_dataset as load_dataset
+    from lesionlab.images.decode import read_image as read_image
+    from lesionlab.images.decode import read_mask as read_mask
+    from lesionlab.model.card import model_card as model_card
+    from lesionlab.model.model import Model as Model
+    from lesionlab.model.model import load_model as load_model
+    from lesionlab.web.server import serve as serve
+    from lesionlab.workflows.analyze import Analysis as Analysis
+    from lesionlab.workflows.analyze import analyze as analyze
+    from lesionlab.workflows.audit import audit as audit
+    from lesionlab.workflows.calibrate import calibrate as calibrate
+    from lesionlab.workflows.compare import compare as compare
+    from lesionlab.workflows.evaluate import evaluate as evaluate
+    from lesionlab.workflows.extract import extract_features as extract_features
+    from lesionlab.workflows.result import Result as Result
+    from lesionlab.workflows.result import Results as Results
+    from lesionlab.workflows.segment import segment as segment
+    from lesionlab.workflows.showing import plot as plot
+    from lesionlab.workflows.split import split as split
+    from lesionlab.workflows.train import train as train
+    from lesionlab.workflows.transformer import FeatureTransformer as FeatureTransformer
+else:
+    __getattr__ = lazy_attributes(__name__, _EXPORTS)
+
+
+def __dir__() -> list[str]:
+    return ["__version__", *" ".join(_EXPORTS.values()).split()]

@@ -1,0 +1,3 @@
+from lesionlab.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Whole jobs: what the commands call."""
