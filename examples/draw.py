@@ -29,7 +29,9 @@ def noise(rng: np.random.Generator, size: tuple[int, int], grain: float) -> np.n
     return field / field.std()
 
 
-def draw_lesion(seed: int, kind: str = "naevus", size: tuple[int, int] = (450, 600)) -> tuple[np.ndarray, np.ndarray]:
+def draw_lesion(
+    seed: int, kind: str = "naevus", size: tuple[int, int] = (450, 600)
+) -> tuple[np.ndarray, np.ndarray]:
     """An RGB image and its true mask."""
     rng = np.random.default_rng(seed)
     pigment, ragged = KINDS[kind]
@@ -47,7 +49,12 @@ def draw_lesion(seed: int, kind: str = "naevus", size: tuple[int, int] = (450, 6
     depth = body * (1.1 - 0.55 * distance.clip(0, 1) ** 2 + 0.28 * network + blotches)
     skin = np.array([222, 172, 165]) + rng.normal(0, 5, 3)
     image = skin * (np.array(pigment) / skin) ** depth[..., None]
-    for grain, tint in ((90, (1, 2, 2)), (22, (0.5, 1.6, 1.5)), (6, (0.8, 1.3, 1.4)), (2, (1, 1, 1))):
+    for grain, tint in (
+        (90, (1, 2, 2)),
+        (22, (0.5, 1.6, 1.5)),
+        (6, (0.8, 1.3, 1.4)),
+        (2, (1, 1, 1)),
+    ):
         image *= 1 + 0.009 * noise(rng, size, max(1, grain * unit))[..., None] * tint
     image *= (1 - 0.16 * (x**2 + y**2))[..., None]
     return image.clip(0, 255).astype(np.uint8), distance < 1
@@ -55,7 +62,16 @@ def draw_lesion(seed: int, kind: str = "naevus", size: tuple[int, int] = (450, 6
 
 def draw_sample(path: Path) -> None:
     image = draw_lesion(seed=3)[0]
-    cv2.putText(image, "synthetic", (528, 440), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (150, 110, 105), 1, cv2.LINE_AA)
+    cv2.putText(
+        image,
+        "synthetic",
+        (528, 440),
+        cv2.FONT_HERSHEY_SIMPLEX,
+        0.45,
+        (150, 110, 105),
+        1,
+        cv2.LINE_AA,
+    )
     Image.fromarray(image).save(path, quality=92, comment="Synthetic: drawn by examples/draw.py")
 
 
@@ -71,11 +87,15 @@ def draw_clinic(folder: Path, count: int = 120, size: tuple[int, int] = (192, 25
             image, mask = draw_lesion(100 + number, kind, size)
             Image.fromarray(image).save(folder / "images" / f"{name}.jpg", quality=92)
             Image.fromarray(mask).save(folder / "masks" / f"{name}_segmentation.png")
-            table.writerow([f"{name}.jpg", kind, f"P{number // 2:03d}", ("north", "south")[number // 2 % 2]])
+            table.writerow(
+                [f"{name}.jpg", kind, f"P{number // 2:03d}", ("north", "south")[number // 2 % 2]]
+            )
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("what", choices=["sample", "clinic"])
     parser.add_argument("path", type=Path)
     arguments = parser.parse_args()

@@ -3,9 +3,8 @@
 import logging
 import os
 import sys
-from typing import Annotated
 
-import typer
+import click
 
 from lesionlab.cli import data_commands, image_commands, model_commands
 from lesionlab.core.errors import LesionlabError
@@ -13,40 +12,32 @@ from lesionlab.core.progress import log
 from lesionlab.core.text import DISCLAIMER, printable
 from lesionlab.core.version import __version__
 
-# Plain help, because importing Rich would double the time that --help takes.
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
+# Click, not Typer, whose imports alone would take a quarter of a cold start.
+app = click.version_option(__version__, message="lesionlab %(version)s")(
+    click.Group(
+        commands=[
+            *(image_commands.analyze, image_commands.segment, image_commands.features),
+            *(
+                data_commands.evaluate,
+                data_commands.compare,
+                data_commands.audit,
+                data_commands.split,
+            ),
+            *(
+                model_commands.train,
+                model_commands.calibrate,
+                model_commands.serve,
+                model_commands.info,
+            ),
+        ],
+        help=f"Outline, measure and classify skin lesions; train and evaluate models. {DISCLAIMER}",
+        context_settings={
+            "help_option_names": ["-h", "--help"],
+            "max_content_width": 100,
+            "show_default": True,
+        },
+    )
 )
-for command in (
-    *(image_commands.analyze, image_commands.segment, image_commands.features),
-    *(model_commands.train, data_commands.evaluate, data_commands.compare),
-    *(data_commands.audit, data_commands.split),
-    *(model_commands.calibrate, model_commands.serve, model_commands.info),
-):
-    app.command()(command)
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        print(f"lesionlab {__version__}")
-        raise typer.Exit
-
-
-@app.callback(
-    help=f"Outline, measure and classify skin lesions, and train and evaluate such models. {DISCLAIMER}"
-)
-def _options(
-    version: Annotated[
-        bool,
-        typer.Option(
-            "--version", callback=_print_version, is_eager=True, help="Print the version."
-        ),
-    ] = False,
-) -> None:
-    pass
 
 
 class _Messages(logging.Handler):

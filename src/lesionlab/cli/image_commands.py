@@ -2,12 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Option
+from click import command, option
 
-from lesionlab.cli import options as o
+from lesionlab.cli import options as shared
 from lesionlab.cli.terminal import finish, showing_progress
 from lesionlab.core.classes import describe_class
 from lesionlab.core.errors import LesionlabError
@@ -16,69 +15,27 @@ from lesionlab.core.text import DISCLAIMER, SCORES_NOTE, aligned, printable
 _ROWS_SHOWN = 20  # when results.csv has the rest
 
 
-def _model(name: str | None, device: str) -> Any:
-    from lesionlab.model.model import load_model
-
-    return None if name is None and device == "cpu" else load_model(name, device)
-
-
-def analyze(
-    paths: o.Paths = None,
-    model: o.ModelFile = None,
-    out: Annotated[
-        Path | None, Option(help="Write results.csv, masks/ and report.html here.", metavar="DIR")
-    ] = None,
-    prior: Annotated[
-        str, Option(help="equal, training, or a table of classes and shares.")
-    ] = "equal",
-    no_input_check: Annotated[
-        bool, Option("--no-input-check", help="Score even what the model cannot judge.")
-    ] = False,
-    scores_only: Annotated[
-        bool, Option("--scores-only", help="Skip masks, measurements and the report.")
-    ] = False,
-    mm_per_pixel: o.Scale = None,
-    masks: o.Masks = None,
-    views: o.Views = 1,
-    stages: Annotated[
-        bool, Option("--stages", help="Draw every intermediate picture into stages/.")
-    ] = False,
-    stored_frame: o.StoredFrame = False,
-    isic_submission: Annotated[
-        bool,
-        Option(
-            "--isic-submission",
-            help="Also write the challenge's table, and masks of refused images.",
-        ),
-    ] = False,
-    files: o.FileList = None,
-    workers: o.Workers = None,
-    scheduler: o.Scheduler = None,
-    device: o.RunDevice = "cpu",
-) -> None:
+@command
+@shared.with_images
+@option("--out", metavar="DIR", help="Write results.csv, masks/ and report.html here.")
+@option("--prior", default="equal", help="equal, training, or a table of classes and shares.")
+@shared.flag("--no-input-check", "Score even what the model cannot judge.")
+@shared.flag("--scores-only", "Skip masks, measurements and the report.")
+@shared.measuring
+@shared.views
+@shared.flag("--stages", "Draw every intermediate picture into stages/.")
+@shared.stored_frame
+@shared.flag("--isic-submission", "Also write the challenge's table, and masks of refused images.")
+def analyze(out: str | None, prior: str, no_input_check: bool, **options: Any) -> None:
     """Outline, measure and score images."""
     from lesionlab.workflows.analyze import Analysis
 
-    if stages and not out:
+    if options["stages"] and not out:
         raise LesionlabError("--stages writes pictures; add --out DIR.")
     statuses: Counter[str] = Counter()
     with showing_progress() as progress:
         analysis = Analysis(
-            o.all_paths(paths, files),
-            _model(model, device),
-            out=out,
-            prior=prior,
-            input_check=not no_input_check,
-            scores_only=scores_only,
-            mm_per_pixel=mm_per_pixel,
-            masks=masks,
-            views=views,
-            stages=stages,
-            stored_frame=stored_frame,
-            isic_submission=isic_submission,
-            workers=workers,
-            scheduler=scheduler,
-            progress=progress,
+            out=out, prior=prior, input_check=not no_input_check, progress=progress, **options
         )
         classes = analysis.analyzer.model.classes
         shown = analysis.items[:_ROWS_SHOWN] if out else analysis.items
@@ -98,7 +55,7 @@ def analyze(
         for result in analysis:
             statuses[result.status] += 1
             if statuses.total() <= len(shown) or result.status == "unreadable":
-                print(aligned(_cells(result, sizes, 1 if mm_per_pixel else 0), widths))
+                print(aligned(_cells(result, sizes, 1 if options["mm_per_pixel"] else 0), widths))
     if len(shown) < statuses.total():
         print(f"... and more: {_tally(statuses)}.")
     legend = [describe_class(name) for name in classes if describe_class(name) != name]
@@ -137,7 +94,7 @@ def _tally(statuses: Counter[str]) -> str:
     return ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
 
 
-def _report(results: Iterable[Any], out: Path) -> None:
+def _report(results: Iterable[Any], out: str) -> None:
     statuses: Counter[str] = Counter()
     for result in results:
         statuses[result.status] += 1
@@ -147,63 +104,29 @@ def _report(results: Iterable[Any], out: Path) -> None:
     finish(statuses)
 
 
-def segment(
-    out: o.OutFolder,
-    paths: o.Paths = None,
-    algorithm: Annotated[
-        str | None, Option(help="otsu, borders, grabcut, neutrosophic or skin.")
-    ] = None,
-    model: o.ModelFile = None,
-    stored_frame: o.StoredFrame = False,
-    files: o.FileList = None,
-    workers: o.Workers = None,
-    scheduler: o.Scheduler = None,
-    device: o.RunDevice = "cpu",
-) -> None:
+@command
+@shared.with_images
+@shared.out_folder
+@option("--algorithm", help="otsu, borders, grabcut, neutrosophic or skin.")
+@shared.stored_frame
+def segment(**options: Any) -> None:
     """Write a mask for each image."""
     from lesionlab.workflows.segment import segmenting
 
     with showing_progress() as progress:
-        results = segmenting(
-            o.all_paths(paths, files),
-            algorithm,
-            model=_model(model, device),
-            out=out,
-            stored_frame=stored_frame,
-            workers=workers,
-            scheduler=scheduler,
-            progress=progress,
-        )
-        _report(results, out)
+        _report(segmenting(progress=progress, **options), options["out"])
 
 
-def features(
-    name: Annotated[
-        str, Option("--set", help="abcd, color-texture, edge-color-texture or embedding.")
-    ],
-    out: Annotated[Path, Option(help="A .csv or .npz file.", metavar="FILE")],
-    paths: o.Paths = None,
-    model: o.ModelFile = None,
-    mm_per_pixel: o.Scale = None,
-    masks: o.Masks = None,
-    files: o.FileList = None,
-    workers: o.Workers = None,
-    scheduler: o.Scheduler = None,
-    device: o.RunDevice = "cpu",
-) -> None:
+@command
+@shared.with_images
+@option(
+    "--set", "name", required=True, help="abcd, color-texture, edge-color-texture or embedding."
+)
+@option("--out", required=True, metavar="FILE", help="A .csv or .npz file.")
+@shared.measuring
+def features(**options: Any) -> None:
     """Write a feature vector for each image."""
     from lesionlab.workflows.extract import Extraction
 
     with showing_progress() as progress:
-        results = Extraction(
-            o.all_paths(paths, files),
-            name,
-            out=out,
-            model=_model(model, device),
-            masks=masks,
-            mm_per_pixel=mm_per_pixel,
-            workers=workers,
-            scheduler=scheduler,
-            progress=progress,
-        )
-        _report(results, out)
+        _report(Extraction(progress=progress, **options), options["out"])

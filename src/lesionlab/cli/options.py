@@ -1,134 +1,144 @@
-"""Options that several commands share."""
+"""Options that several commands share. Each is named after the library's keyword."""
 
 import functools
-import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any, TypeAlias
 
-from typer import Argument, Option
+from click import IntRange, argument, option
 
 from lesionlab.core.errors import LesionlabError
 
-Paths = Annotated[
-    list[Path] | None, Argument(metavar="PATH...", help="Images, or folders to search.")
-]
-FileList = Annotated[
-    Path | None, Option("--files", help="A text file with one more path on each line.")
-]
-OutFolder = Annotated[Path, Option(help="The folder to write to.", metavar="DIR")]
-OutModel = Annotated[Path, Option(help="The .lesion file to write.", metavar="FILE")]
-ModelFile = Annotated[
-    str | None,
-    Option("--model", help="A .lesion file. Default: the bundled model.", metavar="FILE"),
-]
-Workers = Annotated[int | None, Option(help="Images at once. Default: one per core.")]
-Scheduler = Annotated[
-    str | None, Option(help="Run on this Dask scheduler's workers.", metavar="ADDRESS")
-]
-RunDevice = Annotated[str, Option("--device", help="cpu, or cuda with onnxruntime-gpu.")]
-TrainDevice = Annotated[str, Option("--device", help="auto, cpu, cuda or mps.")]
-Scale = Annotated[float | None, Option("--mm-per-pixel", help="Measure in millimetres.")]
-Masks = Annotated[
-    Path | None, Option(help="Measure your own outlines from this folder.", metavar="DIR")
-]
-StoredFrame = Annotated[
-    bool,
-    Option("--stored-frame", help="Write masks as the pixels are stored, ignoring EXIF turns."),
-]
-Views = Annotated[int, Option(help="Average 1, 2, 4 or 8 flips and turns.")]
-Seed = Annotated[int, Option(help="Seeds every random choice.", min=0)]
-TimeLimit = Annotated[str | None, Option(help="Such as 90s, 10m or 2h. Default: 10m.")]
-Epochs = Annotated[
-    int | None, Option(help="Train this many passes instead, which repeats exactly.")
-]
-Settings = Annotated[
-    list[str] | None,
-    Option("--option", help="Change a setting of the recipe.", metavar="STEP.NAME=VALUE"),
-]
-Concerning = Annotated[
-    str | None,
-    Option(help="The classes that the flag is for. Default: known cancers.", metavar="CLASS,..."),
-]
-AllowOverlap = Annotated[
-    bool, Option("--allow-overlap", help="Score even images that trained the model.")
-]
+Command: TypeAlias = Callable[..., Any]
+Decorator: TypeAlias = Callable[[Command], Command]
 
 
-def _load_data(
-    data: Annotated[list[Path], Argument(metavar="DATA...", help="Folders or label tables.")],
-    labels: Annotated[
-        Path | None, Option(help="A label table that lies elsewhere.", metavar="FILE")
-    ] = None,
-    split: Annotated[
-        Path | None, Option(help="A table of image ids and train, val or test.", metavar="FILE")
-    ] = None,
-    masks_only: Annotated[
-        list[Path] | None, Option(help="More data, whose labels are ignored.", metavar="DATA")
-    ] = None,
-    image_column: Annotated[str | None, Option(help="The column that names the image.")] = None,
-    label_column: Annotated[str | None, Option(help="The column that holds the class.")] = None,
-    group_column: Annotated[
-        str | None, Option(help="Also keep rows with one value here together; none is leaky.")
-    ] = None,
-    renames: Annotated[
-        list[str] | None,
-        Option("--map", help="Rename a class; an empty NEW unlabels it.", metavar="OLD=NEW"),
-    ] = None,
-    *,
-    strict: bool,
-) -> Any:
-    from lesionlab.core.progress import log
-    from lesionlab.datasets.loading import load_dataset
-
-    dataset = load_dataset(
-        *data,
-        labels=labels,
-        split=split,
-        masks_only=masks_only or (),
-        image_column=image_column,
-        label_column=label_column,
-        group_column=group_column,
-        label_map=pairs(renames, "--map OLD=NEW"),
-        strict=strict,
+def together(*decorators: Decorator) -> Decorator:
+    return lambda command: functools.reduce(
+        lambda f, decorate: decorate(f), reversed(decorators), command
     )
-    log.info("%s", dataset.summary())
-    return dataset
 
 
-def with_data(*, strict: bool = True) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Replace a command's first parameter by DATA and its options. It gets a function that loads them."""
-    shared = list(inspect.signature(_load_data).parameters.values())[:-1]
-
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        @functools.wraps(command)
-        def run(**values: Any) -> None:
-            given = {parameter.name: values.pop(parameter.name) for parameter in shared}
-            command(functools.partial(_load_data, **given, strict=strict), **values)
-
-        parameters = [
-            shared[0],
-            *list(inspect.signature(command).parameters.values())[1:],
-            *shared[1:],
-        ]
-        run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in parameters])  # type: ignore[attr-defined]
-        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        return run
-
-    return decorate
+def flag(name: str, help: str) -> Decorator:
+    return option(name, is_flag=True, help=help)
 
 
-def pairs(texts: list[str] | None, form: str) -> dict[str, str]:
-    for text in texts or ():
+def parsed(parse: Callable[[Any], Any]) -> Callable[..., Any]:
+    return lambda _, __, value: parse(value)
+
+
+out_folder = option("--out", required=True, metavar="DIR", help="The folder to write to.")
+out_model = option("--out", required=True, metavar="FILE", help="The .lesion file to write.")
+model = option("--model", metavar="FILE", help="A .lesion file. Default: the bundled model.")
+scheduler = option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+views = option("--views", default=1, help="Average 1, 2, 4 or 8 flips and turns.")
+seed = option("--seed", default=0, type=IntRange(0), help="Seeds every random choice.")
+stored_frame = flag("--stored-frame", "Write masks as the pixels are stored, ignoring EXIF turns.")
+allow_overlap = flag("--allow-overlap", "Score even images that trained the model.")
+concerning = option(
+    "--concerning",
+    metavar="CLASS,...",
+    callback=parsed(lambda text: class_list(text)),
+    help="The classes that the flag is for. Default: known cancers.",
+)
+measuring = together(
+    option("--mm-per-pixel", type=float, help="Measure in millimetres."),
+    option("--masks", metavar="DIR", help="Measure your own outlines from this folder."),
+)
+training = together(
+    option("--time-limit", help="Such as 90s, 10m or 2h. Default: 10m."),
+    option("--epochs", type=int, help="Train this many passes instead, which repeats exactly."),
+    seed,
+    option(
+        "--option",
+        "options",
+        multiple=True,
+        metavar="STEP.NAME=VALUE",
+        callback=parsed(lambda texts: settings(texts)),
+        help="Change a setting of the recipe.",
+    ),
+    option("--device", default="auto", help="auto, cpu, cuda or mps."),
+)
+
+
+def with_images(command: Command) -> Command:
+    """Adds PATH... and the options of a batch. The command gets `paths` and a loaded `model`."""
+
+    @argument("paths", nargs=-1, metavar="PATH...")
+    @model
+    @option(
+        "--files", type=Path, metavar="FILE", help="A text file with one more path on each line."
+    )
+    @option("--workers", type=int, help="Images at once. Default: one per core.")
+    @scheduler
+    @option("--device", default="cpu", help="cpu, or cuda with onnxruntime-gpu.")
+    @functools.wraps(command)
+    def run(
+        paths: tuple[str, ...], files: Path | None, model: str | None, device: str, **options: Any
+    ) -> None:
+        from lesionlab.model.model import load_model
+
+        listed = files.read_text("utf-8-sig", "surrogateescape").splitlines() if files else []
+        if not (found := [*paths, *filter(None, map(str.strip, listed))]):
+            raise LesionlabError("Give an image or a folder of images.")
+        loaded = None if model is None and device == "cpu" else load_model(model, device)
+        command(paths=found, model=loaded, **options)
+
+    return run
+
+
+_DATA_OPTIONS: dict[str, dict[str, Any]] = {
+    "--labels": {"metavar": "FILE", "help": "A label table that lies elsewhere."},
+    "--split": {"metavar": "FILE", "help": "A table of image ids and train, val or test."},
+    "--masks-only": {
+        "metavar": "DATA",
+        "multiple": True,
+        "help": "More data, whose labels are ignored.",
+    },
+    "--image-column": {"help": "The column that names the image."},
+    "--label-column": {"help": "The column that holds the class."},
+    "--group-column": {"help": "Also keep rows with one value here together; `none` is leaky."},
+    "--map": {
+        "metavar": "OLD=NEW",
+        "multiple": True,
+        "help": "Rename a class; an empty NEW unlabels it.",
+    },
+}
+
+
+def with_data(command: Command) -> Command:
+    """Adds DATA... and its options. The command gets the loaded `data`."""
+
+    @argument("sources", nargs=-1, required=True, metavar="DATA...")
+    @together(*(option(name, **settings) for name, settings in _DATA_OPTIONS.items()))
+    @functools.wraps(command)
+    def run(sources: tuple[str, ...], **options: Any) -> None:
+        from lesionlab.core.progress import log
+        from lesionlab.datasets.loading import load_dataset
+
+        given = {
+            key: options.pop(key) for key in (name[2:].replace("-", "_") for name in _DATA_OPTIONS)
+        }
+        renames = pairs(given.pop("map"), "--map OLD=NEW")
+        data = load_dataset(
+            *sources, **given, label_map=renames, strict=command.__name__ != "audit"
+        )
+        log.info("%s", data.summary())
+        command(data, **options)
+
+    return run
+
+
+def pairs(texts: Sequence[str], form: str) -> dict[str, str]:
+    for text in texts:
         if "=" not in text:
             raise LesionlabError(f"{text!r} has no '='; write {form}.")
     return {
-        name.strip(): value.strip()
-        for name, _, value in (text.partition("=") for text in texts or ())
+        name.strip(): value.strip() for name, _, value in (text.partition("=") for text in texts)
     }
 
 
-def settings(texts: list[str] | None) -> dict[str, Any]:
+def settings(texts: Sequence[str]) -> dict[str, Any]:
     """Values are TOML, or bare words; commas make a list.
 
     >>> settings(["a.b=1e-3", "a.c=adam,sgd", "a.d=[64, 96]"])
@@ -151,14 +161,3 @@ def settings(texts: list[str] | None) -> dict[str, Any]:
 
 def class_list(text: str | None) -> list[str] | None:
     return None if text is None else [name.strip() for name in text.split(",") if name.strip()]
-
-
-def all_paths(paths: list[Path] | None, files: Path | None) -> list[Any]:
-    listed = (
-        files.read_text(encoding="utf-8-sig", errors="surrogateescape").splitlines()
-        if files
-        else []
-    )
-    if not (found := [*(paths or ()), *filter(None, map(str.strip, listed))]):
-        raise LesionlabError("Give an image or a folder of images.")
-    return found

@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import typer
-
 from lesionlab.core.errors import LesionlabError
 from lesionlab.core.progress import Progress
 
@@ -70,4 +68,4 @@ def _start_bar() -> Any:
 def finish(statuses: Counter[str]) -> None:
     if statuses["unreadable"] == statuses.total():
         raise LesionlabError("No file could be read; the reasons are above.")
-    raise typer.Exit(1 if statuses["unreadable"] else 0)
+    sys.exit(1 if statuses["unreadable"] else 0)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from lesionlab.core.classes import BUNDLED_CLASSES, class_key, find_class
+from lesionlab.core.classes import BUNDLED_CLASSES, class_key, find_class, plain
 from lesionlab.core.errors import LesionlabError, some
 from lesionlab.datasets.tables import blank_missing, find_column, numbers
 
@@ -102,6 +102,18 @@ def _one_hot(table: pd.DataFrame, path: Path) -> pd.Series | None:
             f"columns {some(columns, 12)}; correct or remove the row."
         )
     return marks.idxmax(axis=1)
+
+
+def states_the_label(column: str, cells: pd.Series, labels: pd.Series) -> bool:
+    """Whether a column is the label itself, or a part of it in one of the public layouts."""
+    name = plain(column).removesuffix(" (as given)")
+    return (
+        name in (*LABEL_COLUMNS, "seborrheic keratosis")
+        or (name.startswith("diagnosis ")
+        and name[-1].isdigit())
+        or find_class(name, list(labels.unique())) is not None
+        or (cells.map(class_key) == labels.map(class_key)).all()
+    )
 
 
 def unify_labels(labels: pd.Series, mapping: Mapping[str, str]) -> pd.Series:

@@ -121,11 +121,8 @@ def _load(source: Path, labels: Path | None, columns: _Columns, found: _Found) -
         if not labels or (_is_side_file(path) and not path.samefile(labels)):
             tables.append(_read(path, folder, columns, found, required=False, labelled=not labels))
     rows = _combine([t for t in tables if t is not None], folder, columns, found)
-    rows = (
-        rows.reindex(columns=[*COLUMNS, *rows.columns.difference(COLUMNS, sort=False)])
-        .fillna("")
-        .astype(str)
-    )
+    order = [*COLUMNS, *rows.columns.difference(COLUMNS, sort=False)]
+    rows = rows.reindex(columns=order).astype(str).fillna("")
     rows["mask"] = rows["mask"].where(rows["mask"] != "", rows["path"].map(folder.masks).fillna(""))
     if any(table.name.startswith("ISIC-2017") for table in folder.tables):
         rows["source"] = rows["source"].replace("", ISIC_2017.name)
@@ -218,7 +215,9 @@ def _locate(references: pd.Series, table: Path, folder: Folder) -> pd.Series:
     near = FileIndex(nearby) if 0 < len(nearby) < len(folder.images.paths) else folder.images
 
     def locate(reference: str) -> str:
-        if ("/" in reference or "\\" in reference) and Path(direct := _beside(table, reference)).is_file():
+        if ("/" in reference or "\\" in reference) and Path(
+            direct := _beside(table, reference)
+        ).is_file():
             return direct
         for index in (near, folder.images):
             if (position := index.find(reference)) is not None:

@@ -60,9 +60,8 @@ def read_table(path: Path) -> pd.DataFrame:
         )
     if repeated := [name for name, n in Counter(map(plain, header)).items() if name and n > 1]:
         raise LesionlabError(f"{path} has two columns named {some(repeated)}; rename one.")
-    table = pd.DataFrame([row for _, row in body], index=[n for n, _ in body], dtype=str)
-    table = table.reindex(columns=range(len(header))).fillna("").astype(str)
-    table.columns = pd.Index(header)
+    padded = [row + [""] * (len(header) - len(row)) for _, row in body]
+    table = pd.DataFrame(padded, [n for n, _ in body], header, dtype=str)
     return table[[name for name in header if name]]
 
 

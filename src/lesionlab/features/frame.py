@@ -52,7 +52,7 @@ def plain_appearance(frame: Frame) -> Array:
     if frame.appearance is not None:
         return frame.appearance
     logs = np.log(cv2.pyrDown(frame.small).astype(np.float32) + 8)
-    planes = logs @ np.float32([[1 / 3, 1, 0], [1 / 3, -1, 1], [1 / 3, 0, -1]])
+    planes = logs @ np.array([[1 / 3, 1, 0], [1 / 3, -1, 1], [1 / 3, 0, -1]], np.float32)
     quantiles = np.percentile(planes[::2, ::2].reshape(-1, 3), [5, 25, 50, 75, 95], axis=0)
     textures = []
     for _ in range(4):

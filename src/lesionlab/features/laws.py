@@ -22,7 +22,7 @@ def laws_rows(grey: Array) -> Array:
     A response is on where its magnitude exceeds that response's mean magnitude.
     """
     values = grey.astype(np.float32)
-    rows = []
+    rows: list[Array] = []
     for down in _KERNELS:
         for across in _KERNELS:
             response = np.abs(cv2.sepFilter2D(values, -1, across, down))

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-import cv2
 import numpy as np
 import PIL.Image
 
@@ -21,9 +20,9 @@ MAX_PIXELS = 120_000_000
 MAX_FILE_BYTES = 500_000_000
 _TOO_LARGE = f"larger than the limit of {MAX_PIXELS // 10**6} megapixels; save a smaller copy"
 _ORIENTATION_TAG = 0x0112
-_BITS_TAG = 258
 
-warnings.filterwarnings("ignore", category=PIL.Image.DecompressionBombWarning)  # we set the limit
+# We set the size limit, and give a damaged file its reason.
+warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
 @dataclass(frozen=True)
@@ -81,13 +80,13 @@ def _decode(file: BinaryIO, at_least: Size | None) -> Decoded:
     picture = open_picture(file, MAX_PIXELS)
     size = picture.height, picture.width
     orientation = picture.getexif().get(_ORIENTATION_TAG, 1)
-    # Pillow and OpenCV turn a TIFF themselves.
+    # Pillow turns a TIFF itself.
     pending_turn = 1 if picture.format == "TIFF" else orientation
     profile = picture.info.get("icc_profile")
     if at_least and lies_across(size, at_least):
         at_least = at_least[1], at_least[0]
-    if _is_deep(picture):
-        picture = PIL.Image.fromarray(to_eight_bits(_deep_pixels(picture, file)))
+    if picture.mode.startswith(("I", "F")):
+        picture = PIL.Image.fromarray(to_eight_bits(np.asarray(picture)))
     elif at_least:
         picture.draft(None, (at_least[1], at_least[0]))
     if picture.mode not in ("RGB", "CMYK"):
@@ -99,24 +98,6 @@ def _decode(file: BinaryIO, at_least: Size | None) -> Decoded:
         picture = picture.reduce(factor)
     image = to_upright(np.asarray(to_srgb(picture, profile)), pending_turn)
     return Decoded(image, (size[1], size[0]) if pending_turn in (5, 6, 7, 8) else size, orientation)
-
-
-def _is_deep(picture: PIL.Image.Image) -> bool:
-    if picture.mode.startswith(("I", "F")):
-        return True
-    tiff_bits = getattr(picture, "tag_v2", {}).get(_BITS_TAG, (8,))
-    return picture.mode == "RGB" and tiff_bits[0] > 8
-
-
-def _deep_pixels(picture: PIL.Image.Image, file: BinaryIO) -> Array:
-    if picture.mode != "RGB":
-        return np.asarray(picture)
-    # Pillow keeps only the high byte of colour, which leaves 12-bit data nearly black.
-    file.seek(0)
-    pixels = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
-    if pixels is None:
-        raise ValueError("the pixel data cannot be decoded")
-    return pixels[..., 2::-1]
 
 
 def read_mask(path: AnyPath, image: Decoded | None = None) -> Mask:

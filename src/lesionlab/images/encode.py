@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from lesionlab.core.types import Array, Mask
+from lesionlab.core.types import Array
 from lesionlab.images.geometry import resize, shape_of, size_within
 
 _SIGNATURE = b"tEXtSoftware\0lesionlab"
@@ -42,7 +42,7 @@ def data_address(kind: str, content: bytes) -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def _for_opencv(picture: Array | Mask) -> Array:
+def _for_opencv(picture: Array) -> Array:
     if picture.dtype == bool:
         return picture.view(np.uint8) * np.uint8(255)
     if picture.ndim == 2:

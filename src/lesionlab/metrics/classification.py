@@ -53,7 +53,7 @@ def class_statistic(truth: Array, scores: Array, *, auc: bool = True) -> Statist
             "specificity": ratio(rejected, total - real),
             "precision": ratio(right, said),
             "f1": np.where(real > 0, ratio(2 * right, real + said), np.nan),
-            "auc": np.column_stack([area(weights, n) for n in numbers]) if auc else real * np.nan,
+            "auc": np.column_stack([area(weights, int(n)) for n in numbers]) if auc else real * np.nan,
             "accuracy": (right + rejected) / total,
         }
         figures: dict[Any, Array] = {"accuracy": right.sum(axis=1) / total[:, 0]}

@@ -29,6 +29,10 @@ class InputCheck:
     whitening: Array
     refusers: Array  # per reason: weights on the whitened appearance, then a bias
 
+    def __post_init__(self) -> None:
+        if min(self.least_sharpness, self.farthest) < 0 or len(self.reasons) != len(self.refusers):
+            raise ValueError("the input check is inconsistent")
+
     def __call__(self, sample: Sample, frame: Frame) -> str:
         """Why the image is refused, or "" if it is not."""
         if min(sample.size) < SMALLEST_SIDE:

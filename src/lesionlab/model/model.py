@@ -16,7 +16,14 @@ from lesionlab.core.sample import Sample
 from lesionlab.core.step import Action, Step
 from lesionlab.core.types import Array
 from lesionlab.model.calibration import Calibration, Flag
-from lesionlab.model.file import blaming, model_path, read_manifest, read_parts, write_model
+from lesionlab.model.file import (
+    BUNDLED,
+    blaming,
+    model_path,
+    read_manifest,
+    read_parts,
+    write_model,
+)
 from lesionlab.model.input_check import InputCheck
 from lesionlab.runtime.graph import running_on
 from lesionlab.steps import STEPS, step_class
@@ -98,7 +105,7 @@ def load_model(path: AnyPath | None = None, device: str = "cpu") -> Model:
     return Model(
         read_manifest(file),
         read_parts(file),
-        "the bundled model" if path is None else str(path),
+        "the bundled model" if file == BUNDLED else str(path),
         device,
     )
 

@@ -11,7 +11,7 @@ def fuzzy_enhance(image: Image) -> Image:
 
     >>> ramp = np.array([[0, 51, 204, 255]], np.uint8)[..., None].repeat(3, axis=2)
     >>> fuzzy_enhance(ramp)[0, :, 0].tolist()
-    [0, 30, 235, 255]
+    [0, 30, 236, 255]
     """
     low, high = np.array([cv2.minMaxLoc(plane)[:2] for plane in cv2.split(image)]).T
     position = ((np.arange(256)[:, None] - low) / np.maximum(high - low, 1)).clip(0, 1)

@@ -12,7 +12,7 @@ from lesionlab.core.types import Array, Image, Mask
 _WIDEST_HAIR = 0.03
 _SHORTEST_HAIR = 0.12
 _LEAST_DARKNESS = 12
-_DENSEST = 0.36  # dark lines that cover more of their neighbourhood are pigment network
+_DENSEST = 0.4  # dark lines that cover more of their neighbourhood are pigment network
 _DIRECTIONS = 16
 _SQUARE = np.ones((3, 3), np.uint8)
 
@@ -31,9 +31,10 @@ def find_hair(image: Image) -> Mask:
     )
     closings = [cv2.morphologyEx(grey, cv2.MORPH_CLOSE, _line(width, n / 4)) for n in range(4)]
     dark = (np.maximum.reduce(closings) - grey > _LEAST_DARKNESS).view(np.uint8)
-    apart = dark & (cv2.blur(dark * np.uint8(255), (length, length)) < 255 * _DENSEST)
     # A curved strand wanders a pixel off any straight line.
-    loose = cv2.dilate(apart, np.ones((2, 2), np.uint8))
+    loose = cv2.dilate(dark, np.ones((2, 2), np.uint8))
+    crowded = cv2.blur(loose * np.uint8(255), (length, length)) > 255 * _DENSEST
+    loose[cv2.dilate(crowded.view(np.uint8), np.ones((length // 2,) * 2, np.uint8)) > 0] = 0
     strands = np.zeros_like(dark)
     for n in range(_DIRECTIONS):
         line = _line(length, n / _DIRECTIONS)

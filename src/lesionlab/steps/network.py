@@ -100,13 +100,9 @@ class Network(ImageTrained):
             sample.appearance = outputs["appearance"]
             sample.mask = outputs.get("mask", sample.mask)
             if sample.stages is not None:
-                sample.show(
-                    "network input",
-                    resize(
-                        sample.image,
-                        self.size[:: -1 if lies_across(shape_of(sample.image), self.size) else 1],
-                    ),
-                )
+                height, width = self.size
+                turned = lies_across(shape_of(sample.image), self.size)
+                sample.show("network input", resize(sample.image, (width, height) if turned else self.size))
                 if "mask" in outputs:
                     sample.show(
                         "lesion probability",

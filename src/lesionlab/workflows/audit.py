@@ -14,6 +14,7 @@ from lesionlab.core.text import columns
 from lesionlab.core.types import Size
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.datasets.groups import recorded_groups
+from lesionlab.datasets.labels import states_the_label
 from lesionlab.datasets.loading import load_dataset
 from lesionlab.datasets.splitting import partition
 from lesionlab.datasets.strata import strata
@@ -176,9 +177,9 @@ def _telling_columns(table: pd.DataFrame, groups: np.ndarray) -> list[str]:
     bar = chance + max(
         _TELLING * (1 - chance), 3 * np.sqrt(chance * (1 - chance) * (weights**2).sum())
     )
-    for column in table.columns.difference(
-        ["path", "label", "mask", "lesion", "patient", "group", "label (as given)"]
-    ):
+    for column in table.columns.difference(["path", "mask", "lesion", "patient", "group"]):
+        if states_the_label(column, table[column], table["label"]):
+            continue
         values = np.argmax(list(strata(table[column]).values()), axis=0)
         votes = np.zeros((5, values.max() + 1, len(names)))
         np.add.at(votes, (folds, values, labels), weights)

@@ -4,7 +4,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,7 @@ from lesionlab.workflows.comparison import Comparison, Entry
 from lesionlab.workflows.contestants import Contestant, line_up
 from lesionlab.workflows.evaluate import outcomes_of_model, outcomes_of_table
 from lesionlab.workflows.evaluation import Evaluation
-from lesionlab.workflows.trials import Trial, Trials, scoring_rate
+from lesionlab.workflows.trials import Stores, Trial, Trials, scoring_rate
 
 
 def compare(
@@ -89,9 +89,7 @@ def compare(
                 )
             )
         else:
-            stores: dict[Any, Any] = {}
-            files.callback(lambda: [store.close() for store in stores.values()])
-            trials.progress, trials.prepared = progress, stores
+            trials.progress, trials.stores = progress, files.enter_context(closing(Stores(folder)))
             by_fold = [trials(tested) for tested in tests]
         pooled = {
             name: _pool([fold[n] for fold in by_fold], rows) for n, name in enumerate(recipes)

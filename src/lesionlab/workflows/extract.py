@@ -76,7 +76,7 @@ class Extraction:
     def _to_csv(self, results: Iterator[Result], out: Path) -> Iterator[Result]:
         with csv_writer(out, [*_LEADING, *self.names]) as write:
             for result in results:
-                values = [] if result.features is None else result.features
+                values = np.empty(0) if result.features is None else result.features
                 write(result.row() | dict(zip(self.names, values, strict=False)))
                 yield result
 

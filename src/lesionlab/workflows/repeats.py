@@ -34,7 +34,9 @@ def survey(paths: list[str], progress: Progress) -> Survey:
     the bundled network's features, and confirmed by keypoints, which wait on disk meanwhile."""
     model, lock = as_model(None), threading.Lock()
     model.actions  # noqa: B018 - opened once, before the threads start
-    rows, sizes, unreadable, spans, prints, vectors = [], list[Size | None](), {}, [], [], []
+    rows, unreadable, prints, vectors = [], {}, [], []
+    sizes: list[Size | None] = []
+    spans: list[tuple[int, int]] = []
 
     def look(path: str) -> tuple[Size, Array, Array, Array] | str:
         try:

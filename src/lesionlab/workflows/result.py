@@ -86,7 +86,7 @@ class Result:
         )
 
     def to_json(self) -> str:
-        content = vars(self) | {"stages": {}, "pixels": None}
+        content: dict[str, Any] = vars(self) | {"stages": {}, "pixels": None}
         for name in _ARRAYS:
             if content[name] is not None:
                 np.save(buffer := io.BytesIO(), content[name])

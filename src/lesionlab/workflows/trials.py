@@ -4,7 +4,7 @@ import hashlib
 import json
 import shutil
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -41,6 +41,23 @@ class Trial:
     error: str = ""
 
 
+class Stores:
+    """Prepared images, shared by the recipes that start alike."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._open: dict[Any, Prepared] = {}
+
+    def of(self, recipe: Recipe) -> Prepared:
+        if (key := preparation(recipe)) not in self._open:
+            self._open[key] = Prepared(recipe, self._folder, frames=True)
+        return self._open[key]
+
+    def close(self) -> None:
+        for store in self._open.values():
+            store.close()
+
+
 @dataclass
 class Trials:
     """Called with a fold's test rows, gives a Trial per recipe. Finished ones are kept in `folder`."""
@@ -55,16 +72,14 @@ class Trials:
     keep_models: bool
     progress: Progress = silent
     # Shared between folds where they run in one process.
-    prepared: dict[Any, Prepared] | None = None
+    stores: Stores | None = None
 
     def __call__(self, tested: Array) -> list[Trial]:
         fits: dict[Any, Any] = {}
         checks: dict[Any, Any] = {}
         with ExitStack() as files:
-            prepared = {} if self.prepared is None else self.prepared
-            if self.prepared is None:
-                files.callback(lambda: [store.close() for store in prepared.values()])
-            return [self._trial(recipe, tested, prepared, fits, checks) for recipe in self.recipes]
+            stores = self.stores or files.enter_context(closing(Stores(self.folder)))
+            return [self._trial(recipe, tested, stores, fits, checks) for recipe in self.recipes]
 
     def stem(self, recipe: Recipe, tested: Array) -> Path:
         name = run_name(
@@ -82,7 +97,7 @@ class Trials:
         self,
         recipe: Recipe,
         tested: Array,
-        prepared: dict[Any, Prepared],
+        stores: Stores,
         fits: dict[Any, Any],
         checks: dict[Any, Any],
     ) -> Trial:
@@ -94,9 +109,7 @@ class Trials:
             )
         log.info("Training %s.", recipe.name)
         try:
-            if (key := preparation(recipe)) not in prepared:
-                prepared[key] = Prepared(recipe, self.folder, frames=True)
-            trial = self._train_and_score(recipe, tested, prepared[key], fits, checks, record)
+            trial = self._train_and_score(recipe, tested, stores.of(recipe), fits, checks, record)
         except Exception as error:  # one method's failure must not cost the others' hours
             log.warning("%s failed: %s", recipe.name, error)
             return Trial(error=str(error) or type(error).__name__)

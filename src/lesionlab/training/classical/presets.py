@@ -1,5 +1,6 @@
 """The papers' classifiers as scikit-learn estimators on standardised features."""
 
+from functools import partial
 from typing import Any
 
 from imblearn.ensemble import RUSBoostClassifier
@@ -33,17 +34,18 @@ def make_preset(name: str, features: int, examples: int, seed: int) -> Any:
             random_state=seed,
         )
 
+    svm = partial(SVC, break_ties=True)
     boosting = {"n_estimators": _LEARNERS, "learning_rate": 0.1, "random_state": seed}
     return {
         "fine-tree": tree(100),
         "medium-tree": tree(20),
         "coarse-tree": tree(4),
-        "linear-svm": SVC(kernel="poly", degree=1, gamma=1.0),
-        "quadratic-svm": SVC(kernel="poly", degree=2, coef0=1, gamma=1 / features),
-        "cubic-svm": SVC(kernel="poly", degree=3, coef0=1, gamma=1 / features),
-        "fine-gaussian-svm": SVC(gamma=16 / features),
-        "medium-gaussian-svm": SVC(gamma=1 / features),
-        "coarse-gaussian-svm": SVC(gamma=1 / (16 * features)),
+        "linear-svm": svm(kernel="poly", degree=1, gamma=1.0),
+        "quadratic-svm": svm(kernel="poly", degree=2, coef0=1, gamma=1 / features),
+        "cubic-svm": svm(kernel="poly", degree=3, coef0=1, gamma=1 / features),
+        "fine-gaussian-svm": svm(gamma=16 / features),
+        "medium-gaussian-svm": svm(gamma=1 / features),
+        "coarse-gaussian-svm": svm(gamma=1 / (16 * features)),
         "fine-knn": knn(1),
         "medium-knn": knn(10),
         "coarse-knn": knn(100),

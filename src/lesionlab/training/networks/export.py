@@ -25,9 +25,9 @@ def export(network: nn.Module, example: Array) -> bytes:
         torch.onnx.export(
             network,
             (inputs,),
-            file,
+            file,  # type: ignore[arg-type]
             input_names=["input"],
-            output_names=list(expected),  # type: ignore[arg-type]
+            output_names=list(expected),
             opset_version=18,
             dynamo=False,
             do_constant_folding=False,

@@ -1,0 +1,54 @@
+import cv2
+import numpy as np
+import pytest
+from draw import draw_lesion
+from skimage import data
+
+import lesionlab as ll
+from lesionlab.training.checking import deepen_skin_tone
+
+IMAGE = draw_lesion(3)[0]
+UNSUITABLE = {
+    "blank": (IMAGE * 0 + 140, "blank"),
+    "dark": (IMAGE // 9, "too dark"),
+    "burnt": (cv2.convertScaleAbs(IMAGE, alpha=1.5, beta=150), "overexposed"),
+    "blurred": (cv2.GaussianBlur(IMAGE, (0, 0), 12), "blurred"),
+    "tiny": (IMAGE[::20, ::20], "too small"),
+    "cat": (data.chelsea(), ""),
+    "coffee": (data.coffee(), ""),
+}
+
+
+@pytest.mark.parametrize("case", UNSUITABLE)
+@pytest.mark.parametrize("own", [False, True])
+def test_refusals_give_a_reason_and_no_diagnosis(case, own, svm_file):
+    image, reason = UNSUITABLE[case]
+    result = ll.analyze(image, svm_file if own else None)
+    assert (result.status, result.scores, result.prediction, result.flag) == (
+        "unsuitable",
+        {},
+        "",
+        "not_assessed",
+    )
+    assert result.reason and reason in result.reason
+
+
+def test_the_check_can_be_turned_off():
+    assert ll.analyze(data.chelsea(), input_check=False).status == "ok"
+
+
+def test_skin_without_a_lesion_is_refused():
+    assert (
+        ll.analyze(np.pad(IMAGE[:, :70], ((0, 0), (0, 530), (0, 0)), mode="symmetric")).status
+        == "unsuitable"
+    )
+
+
+def test_real_dermoscopy_is_accepted_on_deeper_skin_too(real_data):
+    images = [
+        ll.read_image(path).image for path in sorted((real_data / "originals/ham10000").iterdir())
+    ]
+    statuses = [
+        ll.analyze(deepen_skin_tone(image, depth)).status for image in images for depth in (0, 1)
+    ]
+    assert statuses.count("ok") >= 31

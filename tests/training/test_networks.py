@@ -1,0 +1,165 @@
+"""Tiny untrained networks, so that no test downloads anything."""
+
+import json
+import os
+import signal
+from typing import get_args
+
+import numpy as np
+import pytest
+
+import lesionlab as ll
+from lesionlab.steps.network import Optimizer
+
+torch = pytest.importorskip("torch", reason="needs the train extra")
+
+TINY = {
+    "network.encoder": "test_efficientnet",
+    "network.pretrained": False,
+    "network.size": [64, 96],
+    "network.batch_size": 8,
+    "network.learning_rate": 0.005,
+}
+PAPERS = {
+    "edge-color-texture": {
+        "resize.size": [64, 64],
+        "parallel-conv1d.batch_size": 8,
+        "parallel-conv1d.learning_rate": 0.01,
+    },
+    "neutrosophic-cnn": {"resize.size": [64, 64], "small-cnn.size": [64, 64]},
+    "fuzzy-gc-scnn": {
+        "resize.size": [64, 64],
+        "network-stack.size": [64, 64],
+        "network-stack.encoders": ["test_efficientnet", "test_resnet"],
+        "network-stack.pretrained": False,
+        "network-stack.batch_size": 8,
+        "network-stack.learning_rate": 0.003,
+    },
+}
+
+
+@pytest.fixture(scope="module")
+def network(halves):
+    return ll.train(halves[0], epochs=20, options=TINY)
+
+
+def test_the_default_recipe_learns_classes_and_outlines(network, halves):
+    found = ll.evaluate(network, halves[1])
+    assert found.balanced_accuracy > 0.8 and found.jaccard > 0.7
+
+
+@pytest.mark.parametrize("method", PAPERS)
+def test_each_paper_learns_saves_and_shows_its_stages(method, halves, sample, tmp_path):
+    ll.train(
+        halves[0],
+        method,
+        epochs=20 if method == "edge-color-texture" else 8,
+        options=PAPERS[method],
+        out=tmp_path / "m.lesion",
+    )
+    assert ll.evaluate(tmp_path / "m.lesion", halves[1]).macro_auc > 0.85
+    stages = ll.analyze(sample, tmp_path / "m.lesion", stages=True).stages
+    assert {
+        "edge-color-texture": "border edges",
+        "neutrosophic-cnn": "sweep points",
+        "fuzzy-gc-scnn": "trimap",
+    }[method] in stages
+
+
+def test_every_optimiser_takes_its_own_steps(halves):
+    options = PAPERS["edge-color-texture"] | {
+        "parallel-conv1d.optimizer": list(get_args(Optimizer)),
+        "parallel-conv1d.weight_decay": 0.01,
+    }
+    found = ll.compare(halves[0], ["edge-color-texture"], epochs=1, options=options)
+    assert len({e.scores.tobytes() for e in found.evaluations.values()}) == 8
+
+
+def test_an_interrupted_run_is_usable_and_resumes_to_the_same_model(halves, sample, tmp_path):
+    def interrupt(phase, done, detail):
+        if phase.startswith("Training") and done < 0.7:
+            os.kill(os.getpid(), signal.SIGINT)
+
+    run = {"epochs": 3, "seed": 5, "options": TINY}
+    straight = ll.train(halves[0], **run)
+    ll.train(halves[0], out=(out := tmp_path / "m.lesion"), progress=interrupt, **run)
+    assert (
+        ll.model_card(out)["training"]["interrupted"]
+        and ll.analyze(sample, out, input_check=False).scores
+    )
+    shares = []
+    resumed = ll.train(
+        halves[0],
+        out=out,
+        progress=lambda phase, done, _: phase.startswith("Training") and shares.append(done),
+        **run,
+    )
+    assert min(shares) > 0.7 and resumed.digest == straight.digest
+    assert [path.name for path in tmp_path.iterdir()] == ["m.lesion"]
+
+
+def test_an_interrupted_run_spares_an_earlier_model(halves, svm_file, tmp_path):
+    (out := tmp_path / "m.lesion").write_bytes(svm_file.read_bytes())
+    ll.train(
+        halves[0],
+        out=out,
+        epochs=9,
+        options=TINY,
+        progress=lambda phase, *_: (
+            phase.startswith("Training") and os.kill(os.getpid(), signal.SIGINT)
+        ),
+    )
+    assert out.read_bytes() == svm_file.read_bytes() and ll.load_model(
+        tmp_path / "m.interrupted.lesion"
+    )
+
+
+def test_a_local_encoder_without_masks_and_under_a_time_limit(halves, tmp_path):
+    import timm
+    from safetensors.torch import save_file
+
+    encoder = timm.create_model("test_efficientnet")
+    save_file(encoder.state_dict(), tmp_path / "model.safetensors")
+    (tmp_path / "config.json").write_text(
+        json.dumps({"architecture": "test_efficientnet", "pretrained_cfg": encoder.pretrained_cfg})
+    )
+    data = ll.Dataset(halves[0].table.assign(mask=""))
+    model = ll.train(data, time_limit="3s", encoder=tmp_path, options={"network.size": [64, 64]})
+    assert (
+        "mask" not in model.recipe.provides()
+        and model.recipe.steps[0].encoder == "test_efficientnet"
+    )
+
+
+def test_fine_tuning_starts_from_the_same_network_and_inherits_its_history(network, halves, sample):
+    still = {"network.learning_rate": 1e-9, "network.frozen_stride": 32, "network.pretrained": True}
+    data = ll.Dataset(halves[1].table.assign(split="", mask=""))
+    tuned = ll.train(data, from_model=network, epochs=1, options=still)
+    before, after = (ll.analyze(sample, model, input_check=False) for model in (network, tuned))
+    assert (before.mask == after.mask).mean() > 0.97 and before.prediction == after.prediction
+    with pytest.raises(ll.LesionlabError, match="trained"):
+        ll.evaluate(tuned, halves[0].subset(np.arange(len(halves[0])) < 9).split(0.4)[1])
+
+
+def test_fine_tuning_the_bundled_model_inherits_its_licence(halves):
+    tuned = ll.train(halves[0], from_model="bundled", epochs=1, options={"network.size": [64, 64]})
+    assert (tuned.classes, tuned.manifest["licence"]) == (
+        ["angioma", "melanoma", "naevus"],
+        "CC BY-NC 4.0",
+    )
+
+
+@pytest.mark.parametrize(("side", "stride"), [(3, 1), (5, 2), (3, 2)])
+def test_the_fast_depthwise_gradients_equal_pytorchs(side, stride):
+    from lesionlab.training.networks.depthwise import DepthwiseConv
+
+    torch.manual_seed(0)
+    layer = DepthwiseConv(20, 20, side, stride, side // 2, groups=20, bias=False)
+    inputs = torch.randn(3, 20, 9, 12).bfloat16()
+    gradients = []
+    for values in (inputs.clone().requires_grad_(), inputs.float().requires_grad_()):
+        gradients.append(
+            torch.autograd.grad(layer(values).float().square().sum(), [values, layer.weight])
+        )
+    for fast, plain in zip(*gradients, strict=True):
+        assert (fast.float() - plain).norm() < 0.02 * plain.norm()
