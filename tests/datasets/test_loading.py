@@ -177,3 +177,12 @@ def test_real_folders(real_data):
         labels=real_data / "tables/ISIC2018_Task3_Training_GroundTruth.csv",
     )
     assert column(one_hot) == column(ham)
+
+
+def test_a_missing_file_does_not_take_its_namesake(make):
+    folder = make(
+        "left/1.jpg left/2.jpg right/2.jpg 2.jpg",
+        t="file,label,Pat-Nr | right/1.jpg,x,7 | left/2.jpg,y,7 | 2.jpg,z,7",
+    )
+    data = ll.load_dataset(folder)
+    assert (list(data.table["label"]), list(data.groups)) == (["z", "y"], [0, 0])

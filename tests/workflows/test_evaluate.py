@@ -84,11 +84,26 @@ def test_a_spreadsheets_predictions(clinic, table):
     )
 
 
-def test_a_class_that_the_truth_lacks_still_competes(clinic, table):
+def test_a_class_that_the_truth_lacks_competes_but_another_number_does_not(clinic, table):
+    absent = table(lambda t: t.replace({0.1: 0.05, 0.7 + 0.1: 0.3}).assign(wart=0.6))
+    assert ll.evaluate(None, clinic, predictions=absent).balanced_accuracy == 0
     assert (
-        ll.evaluate(None, clinic, predictions=table(lambda t: t.assign(wart=0.9))).balanced_accuracy
-        == 0
+        ll.evaluate(
+            None, clinic, predictions=table(lambda t: t.assign(confidence=0.9))
+        ).balanced_accuracy
+        == 1
     )
+
+
+def test_predictions_need_no_images(clinic, table, tmp_path):
+    shutil.copy(clinic / "labels.csv", tmp_path)
+    found = ll.evaluate(None, tmp_path / "labels.csv", predictions=table(), out=tmp_path / "out")
+    assert (found.images, found.groups) == (72, 36)
+
+
+def test_our_own_masks_never_count_as_truth(photos):
+    ll.analyze(photos, out=photos / "results", stages=True, input_check=False)
+    assert list(ll.load_dataset(photos).table["mask"]) == [""] * 3
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,12 @@ def main(arguments: list[str] | None = None) -> None:
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        app(arguments, prog_name="lesionlab")
+        sys.exit(app(arguments, prog_name="lesionlab", standalone_mode=False) or 0)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(2)
+    except click.Abort:
+        sys.exit(130)  # Ctrl-C; Click's own status would mean "finished"
     except LesionlabError as error:
         _fail(str(error))
     except OSError as error:

@@ -120,9 +120,9 @@ def with_data(command: Command) -> Command:
             key: options.pop(key) for key in (name[2:].replace("-", "_") for name in _DATA_OPTIONS)
         }
         renames = pairs(given.pop("map"), "--map OLD=NEW")
-        data = load_dataset(
-            *sources, **given, label_map=renames, strict=command.__name__ != "audit"
-        )
+        strict = command.__name__ != "audit"
+        files = command.__name__ != "split" and not options.get("predictions")
+        data = load_dataset(*sources, **given, label_map=renames, strict=strict, files=files)
         log.info("%s", data.summary())
         command(data, **options)
 

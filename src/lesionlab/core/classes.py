@@ -34,7 +34,7 @@ def plain(text: str) -> str:
     >>> plain(" Lesion_ID ")
     'lesion id'
     """
-    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFC", text)).strip().casefold()
+    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", text)).strip().casefold()
 
 
 def class_key(label: str) -> str:

@@ -15,7 +15,7 @@ HEADLINES = {
     "dice": "Dice",
 }
 FLAG_WORDS = {
-    "high": "Flagged: resembles the concerning classes",
+    "high": "Flagged for a closer look",
     "below_threshold": "Below the flag's threshold, which does not rule out cancer",
     "not_assessed": "Flag not assessed",
 }

@@ -77,7 +77,7 @@ class Dataset:
             c for c in self.classes if c not in train.classes or c not in tested.classes
         ]:
             raise LesionlabError(too_small(missing))
-        train.table["split"], tested.table["split"] = "train", "test"
+        tested.table["split"] = "test"
         return train, tested
 
     def folds(self, count: int, seed: int = 0) -> Array:

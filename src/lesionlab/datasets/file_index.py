@@ -30,6 +30,8 @@ class FileIndex:
         self._parts = [name_parts(path) for path in self.paths]
         for position, parts in enumerate(self._parts):
             self._by_ending[(_without_zeros(parts[-1]),)].append(position)
+        folders = [parts[:-1] for parts in self._parts] or [()]
+        self._root_depth = len(os.path.commonprefix(folders))  # noqa: RUF071 - of parts
         # Longer endings are needed only where stems repeat.
         for shared in [found for found in self._by_ending.values() if len(found) > 1]:
             for position in shared:
@@ -45,6 +47,8 @@ class FileIndex:
         endings = (("/", *parts)[start:] for start in range(len(parts)))
         found = next(filter(None, map(self._by_ending.get, endings)), found)
         name = reference.replace("\\", "/").rpartition("/")[2]
+        exact = [i for i in found if self._parts[i][self._root_depth :] == parts]
+        found = exact or found  # a path from the folder that all share
         return (
             [i for i in found if self.paths[i].replace("\\", "/").rpartition("/")[2] == name]
             or [i for i in found if self._parts[i][-1] == parts[-1]]

@@ -1,5 +1,6 @@
 """What a data folder holds: images, their masks, and tables."""
 
+import os
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -10,7 +11,8 @@ import pandas as pd
 from lesionlab.core.errors import LesionlabError
 from lesionlab.datasets.file_index import FileIndex
 from lesionlab.datasets.tables import TABLE_SUFFIXES
-from lesionlab.images.finding import MASK_FOLDER, is_image, masked_stem, walk
+from lesionlab.images.encode import is_ours
+from lesionlab.images.finding import MASK_FOLDER, photos_and_masks, walk
 
 _TEST_FOLDER = re.compile(
     r"(val|valid|validation|test|testing)([_\- ]?(set|data|images))?|IS(IC|BI).*_(Validation|Test)(_.*)?",
@@ -28,15 +30,22 @@ _FEWEST_PATIENT_FOLDERS = 10
 class Folder:
     root: Path
     images: FileIndex
-    masks: dict[str, str]  # by image path
+    masks: dict[Path, str]  # the stem that each outlines
     tables: list[Path]
+
+    def masks_of(self, images: list[str]) -> dict[str, str]:
+        """The true masks. Those that lesionlab drew are predictions, and never count as truth."""
+        drawn = {mask for mask in self.masks if is_ours(mask)}
+        return match_masks(
+            {m: s for m, s in self.masks.items() if m not in drawn}, images, self.root
+        )
 
     def is_held_out(self, image: str) -> bool:
         """Whether the image lies in a download's own validation or test folder."""
         return any(map(_TEST_FOLDER.fullmatch, self._folders(image)))
 
     def _folders(self, image: str) -> tuple[str, ...]:
-        return Path(image).parts[len(self.root.parts) : -1]
+        return Path(image).parts[len(self.root.parts) : -1] if os.sep in image else ()
 
     def rows_from_folders(self) -> pd.DataFrame:
         """Label each image by its top folder. Many folders below that are taken for patients."""
@@ -63,16 +72,10 @@ def is_test_folder(folder: Path) -> bool:
 
 
 def scan_folder(root: Path) -> Folder:
-    images, masks, tables = [], {}, []
-    for path in walk(root):
-        if path.suffix.lower() in TABLE_SUFFIXES:
-            tables.append(path)
-        elif is_image(path):
-            if (stem := masked_stem(path, root)) is None:
-                images.append(str(path))
-            else:
-                masks[path] = stem
-    return Folder(root, FileIndex(images), match_masks(masks, images, root), tables)
+    files = list(walk(root))
+    photos, masks = photos_and_masks(files, root)
+    images, tables = map(str, photos), [f for f in files if f.suffix.lower() in TABLE_SUFFIXES]
+    return Folder(root, FileIndex(images), masks, tables)
 
 
 def match_masks(masks: dict[Path, str], images: list[str], root: Path) -> dict[str, str]:
@@ -82,6 +85,8 @@ def match_masks(masks: dict[Path, str], images: list[str], root: Path) -> dict[s
         kept = [f for f in folders if not (MASK_FOLDER.match(f) or f.lower() == "images")]
         return "/".join([*kept, stem]) + ".png"
 
+    if not masks:
+        return {}
     index = FileIndex(key(path.parts[:-1], path.stem) for path in map(Path, images))
     pairs = []
     for mask, stem in masks.items():

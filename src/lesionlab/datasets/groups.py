@@ -1,5 +1,7 @@
 """Which images must stay on one side of every split."""
 
+import os
+
 import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
@@ -24,6 +26,7 @@ def find_groups(table: pd.DataFrame) -> Array:
     """Like `recorded_groups`, and near-duplicates among the rows without any id are joined."""
     links = _id_links(table)
     bare = np.flatnonzero((table[["patient", "lesion", "group"]] == "").all(axis=1))
+    bare = bare[np.array([os.path.exists(path) for path in table["path"].iloc[bare]], bool)]  # noqa: PTH110
     prints = dict(zip(bare, ordered_map(_file_fingerprint, table["path"].iloc[bare]), strict=True))
     if readable := {row: found for row, found in prints.items() if found is not None}:
         stack = np.stack(list(readable.values()))

@@ -109,8 +109,7 @@ def states_the_label(column: str, cells: pd.Series, labels: pd.Series) -> bool:
     name = plain(column).removesuffix(" (as given)")
     return (
         name in (*LABEL_COLUMNS, "seborrheic keratosis")
-        or (name.startswith("diagnosis ")
-        and name[-1].isdigit())
+        or (name.startswith("diagnosis ") and name[-1].isdigit())
         or find_class(name, list(labels.unique())) is not None
         or (cells.map(class_key) == labels.map(class_key)).all()
     )

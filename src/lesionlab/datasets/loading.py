@@ -1,8 +1,9 @@
 """From folders and label tables to a Dataset."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
@@ -13,37 +14,13 @@ from lesionlab.core.files import AnyPath
 from lesionlab.datasets.dataset import COLUMNS, Dataset
 from lesionlab.datasets.file_index import FileIndex
 from lesionlab.datasets.folder import Folder, is_test_folder, scan_folder
-from lesionlab.datasets.labels import find_labels, unify_labels
+from lesionlab.datasets.label_tables import Columns, LabelTable, read_label_table
+from lesionlab.datasets.labels import unify_labels
 from lesionlab.datasets.public import ISIC_2017
-from lesionlab.datasets.split_files import apply_split_file, split_names
-from lesionlab.datasets.tables import (
-    IMAGE_COLUMNS,
-    blank_missing,
-    find_column,
-    read_table,
-    require_column,
-)
+from lesionlab.datasets.split_files import apply_split_file
 
-_ROLES = {
-    "patient": ("patient id", "patient", "subject id", "subject", "patient no", "patient number"),
-    "lesion": ("lesion id", "lesion", "lesion no", "lesion number"),
-    "source": ("source", "dataset", "clinic", "centre", "center", "hospital", "attribution"),
-    "mask": ("mask", "mask path", "mask file", "segmentation"),
-}
-
-
-@dataclass(frozen=True)
-class _Columns:
-    image: str | None
-    label: str | None
-    group: str | None
-
-
-@dataclass
-class _Found:
-    notes: list[str] = field(default_factory=list)
-    tables: list[Path] = field(default_factory=list)
-    conflicts: list[str] = field(default_factory=list)
+_SIDE_FILE = re.compile(r".*(metadata|groupings)\.csv", re.IGNORECASE)
+_NO_LABEL_TABLE = re.compile(r".*duplicates\.csv|hmnist_.*", re.IGNORECASE)  # in public downloads
 
 
 def load_dataset(
@@ -56,49 +33,45 @@ def load_dataset(
     group_column: str | None = None,
     label_map: Mapping[str, str] | None = None,
     strict: bool = True,
+    files: bool = True,
 ) -> Dataset:
     """Load folders or label tables as one Dataset.
 
     `labels` and the column options describe the first source. `masks_only` are further sources
     whose labels are ignored. `group_column="none"` turns grouping off and marks results as leaky.
-    Unless `strict`, conflicting rows and a leaky split are left for `audit` to report.
+    Unless `strict`, conflicting rows and a leaky split are left for `audit` to report. Without
+    `files`, a label table loads even if none of its images is here.
     """
     if not sources:
         raise LesionlabError("Give a folder of images or a label table.")
     leaky = plain(group_column or "") == "none"
-    columns = _Columns(image_column, label_column, None if leaky else group_column)
-    found = _Found()
-    loaded = [_load(Path(sources[0]), Path(labels) if labels else None, columns, found)]
-    loaded += [
-        _load(Path(s), None, _Columns(None, None, None), found) for s in (*sources[1:], *masks_only)
-    ]
-    for source, rows in zip(masks_only, loaded[len(sources) :], strict=True):
-        rows["label"] = ""
-        if not (rows["mask"] != "").any():
+    loader = _Loader(files, own_split=not split)
+    columns = Columns(image_column, label_column, None if leaky else group_column)
+    loaded = [loader.load(Path(sources[0]), Path(labels) if labels else None, columns)]
+    loaded += [loader.load(Path(source), None, Columns()) for source in sources[1:]]
+    for source in masks_only:
+        loaded.append(loader.load(Path(source), None, Columns()).assign(label=""))
+        if (loaded[-1]["mask"] == "").all():
             raise LesionlabError(f"{source} has no masks; name them <image>_segmentation.png.")
-    table = pd.concat([rows.assign(origin=n) for n, rows in enumerate(loaded)], ignore_index=True)
-    table = table.fillna("")
-    # Numbered, not named after the folder: sources reach the model card, and paths must not.
-    table["source"] = table["source"].mask(
-        table["source"] == "", "data " + (table["origin"] + 1).astype(str)
-    )
-    if (twice := table["path"].map(os.path.abspath).duplicated()).any():
-        raise LesionlabError(
-            f"{table['path'][twice].iloc[0]} is given twice; name each folder once."
-        )
+    for number, rows in enumerate(loaded, 1):
+        # Numbered, not named after the folder: sources reach the model card, and paths must not.
+        rows["source"], rows["origin"] = rows["source"].replace("", f"data {number}"), number
+    table = pd.concat(loaded, ignore_index=True).fillna("")
+    if len(twice := table["path"][table["path"].map(os.path.abspath).duplicated()]):
+        raise LesionlabError(f"{twice.iloc[0]} is given twice; name each folder once.")
     table["label"] = unify_labels(table["label"], label_map or {})
     if split:
         table["split"] = apply_split_file(table, Path(split))
     dataset = Dataset(
         table.drop(columns="origin"),
         leaky,
-        tuple(found.notes),
-        tuple(found.tables),
-        tuple(found.conflicts),
+        tuple(loader.notes),
+        tuple(loader.tables),
+        tuple(loader.conflicts),
     )
-    if strict and found.conflicts:
+    if strict and loader.conflicts:
         raise LesionlabError(
-            f"{found.conflicts[0]}; correct the rows, or name one table with --labels."
+            f"{loader.conflicts[0]}; correct the rows, or name one table with --labels."
         )
     if strict and (mixed := dataset.across_sides()):
         raise LesionlabError(
@@ -107,167 +80,123 @@ def load_dataset(
     return dataset
 
 
-def _load(source: Path, labels: Path | None, columns: _Columns, found: _Found) -> pd.DataFrame:
-    if not source.exists():
-        raise LesionlabError(f"{source} does not exist; check the path.")
-    if source.is_file():
-        source, labels = source.parent, source
-    folder = scan_folder(source)
-    if not labels and not folder.images.paths:
-        raise LesionlabError(f"{source} holds no images; give a folder of images or a label table.")
-    tables = [_read(labels, folder, columns, found, required=True)] if labels else []
-    for path in folder.tables:
-        # Beside a named label table, only the side files of public downloads are read.
-        if not labels or (_is_side_file(path) and not path.samefile(labels)):
-            tables.append(_read(path, folder, columns, found, required=False, labelled=not labels))
-    rows = _combine([t for t in tables if t is not None], folder, columns, found)
-    order = [*COLUMNS, *rows.columns.difference(COLUMNS, sort=False)]
-    rows = rows.reindex(columns=order).astype(str).fillna("")
-    rows["mask"] = rows["mask"].where(rows["mask"] != "", rows["path"].map(folder.masks).fillna(""))
-    if any(table.name.startswith("ISIC-2017") for table in folder.tables):
-        rows["source"] = rows["source"].replace("", ISIC_2017.name)
-    held_out = rows["path"].map(folder.is_held_out) | is_test_folder(source)
-    rows["split"] = rows["split"].mask(held_out & (rows["split"] == ""), "test")
-    return rows
+def as_dataset(data: Dataset | AnyPath, *, files: bool = True) -> Dataset:
+    return data if isinstance(data, Dataset) else load_dataset(data, files=files)
 
 
-def _is_side_file(path: Path) -> bool:
-    name = path.stem.lower()
-    return name.startswith("isic") and name.endswith(("metadata", "lesiongroupings"))
+@dataclass
+class _Loader:
+    files: bool
+    own_split: bool
+    notes: list[str] = field(default_factory=list)
+    tables: list[Path] = field(default_factory=list)
+    conflicts: list[str] = field(default_factory=list)
 
-
-def _read(
-    path: Path,
-    folder: Folder,
-    columns: _Columns,
-    found: _Found,
-    *,
-    required: bool,
-    labelled: bool = True,
-) -> pd.DataFrame | None:
-    """A table's rows that have a file, with our column names; None if it is not about these images."""
-    table = read_table(path)
-    if not required and find_column(table, ["prediction"]):
-        return None  # our own results, saved beside the images
-    column = _image_column(table, path, folder, columns.image, required)
-    paths = _locate(table[column], path, folder) if column else None
-    if paths is None or (paths == "").all():
-        if required:
+    def load(self, source: Path, labels: Path | None, columns: Columns) -> pd.DataFrame:
+        if not source.exists():
+            raise LesionlabError(f"{source} does not exist; check the path.")
+        if source.is_file():
+            source, labels = source.parent, source
+        folder = scan_folder(source)
+        if not labels and not folder.images.paths:
             raise LesionlabError(
-                f"No row of {path} names an image under {folder.root}; give the image folder with "
-                "--labels TABLE, and the column of file names with --image-column."
+                f"{source} holds no images; give a folder of images or a label table."
             )
-        return None
-    rows = table.rename(columns={c: f"{c} (as given)" for c in table.columns if c in COLUMNS})
-    rows["path"] = paths
-    for role, names in _ROLES.items():
-        if match := find_column(table, names):
-            rows[role] = blank_missing(table[match])
-    if "mask" in rows:
-        rows["mask"] = [_beside(path, name) if name else "" for name in rows["mask"]]
-    if match := find_column(table, ["split"]):
-        rows["split"] = split_names(table[match], path)
-    if columns.group and (match := find_column(table, [columns.group])):
-        rows["group"] = blank_missing(table[match])
-    if columns.label and required:
-        require_column(table, columns.label, path)
-    if labelled and columns.label:
-        if match := find_column(table, [columns.label]):
-            rows["label"] = blank_missing(table[match])
-    elif labelled and (labels := find_labels(table, path)) is not None:
-        rows["label"] = labels
-    if "label" in rows or required:
-        found.tables.append(path)
-    rows.attrs = {"file": path, "columns": list(table.columns)}
-    if "label" in rows and len(absent := table[column][paths == ""]):
-        found.notes.append(
-            f"{path.name}: {len(absent):,} rows have no image file ({some(absent, 3)})."
+        if labels:
+            tables = [
+                named := read_label_table(labels, folder, columns, named=True, files=self.files)
+            ]
+            if named and not named.has_files:
+                folder = replace(folder, images=FileIndex(named.rows["path"].unique()))
+            tables += [
+                read_label_table(path, folder, columns, labels=False)
+                for path in _side_files(labels, folder)
+            ]
+        else:
+            paths = [
+                p
+                for p in folder.tables
+                if p.stat().st_size and not _NO_LABEL_TABLE.fullmatch(p.name)
+            ]
+            tables = [read_label_table(path, folder, columns) for path in paths]
+        rows = self._combine(list(filter(None, tables)), folder, columns, named=bool(labels))
+        rows = (
+            rows.reindex(columns=[*COLUMNS, *rows.columns.difference(COLUMNS, sort=False)])
+            .astype(str)
+            .fillna("")
         )
-    return rows[paths != ""]
+        masks = folder.masks_of(list(rows["path"][rows["mask"] == ""]))
+        rows["mask"] = [
+            mask or masks.get(path, "")
+            for path, mask in zip(rows["path"], rows["mask"], strict=True)
+        ]
+        if any(table and table.path.name.startswith("ISIC-2017") for table in tables):
+            rows["source"] = rows["source"].replace("", ISIC_2017.name)
+        held_out = rows["path"].map(folder.is_held_out) | is_test_folder(source)
+        rows["split"] = rows["split"].mask(held_out & (rows["split"] == ""), "test")
+        return rows
 
-
-def _image_column(
-    table: pd.DataFrame, path: Path, folder: Folder, name: str | None, required: bool
-) -> str | None:
-    if name and required:
-        return require_column(table, name, path)
-    if named := find_column(table, [name] if name else IMAGE_COLUMNS[:-1]):
-        return named
-    sample = table.iloc[:: max(1, len(table) // 200)]
-    hits = {
-        c: sum(bool(folder.images.candidates(v)) for v in sample[c].unique()) for c in table.columns
-    }
-    best = [column for column, count in hits.items() if count == max(hits.values()) > 0]
-    if len(best) > 1:
-        raise LesionlabError(
-            f"In {path}, {some(best)} could each name the image; choose with --image-column."
+    def _combine(
+        self, tables: list[LabelTable], folder: Folder, columns: Columns, *, named: bool
+    ) -> pd.DataFrame:
+        """One row per image: labels from tables or else folders, other columns from every table."""
+        given = some((name for table in tables for name in table.given), 30)
+        for name, role in ((columns.label, "label"), (columns.group, "group")):
+            if name and not any(role in table.rows for table in tables):
+                remedy = f"choose from {given}" if given else "name a table with --labels"
+                raise LesionlabError(f"No table in {folder.root} has a column {name!r}; {remedy}.")
+        leading = tables[:1] if named else [table for table in tables if "label" in table.rows]
+        self.tables += [table.path for table in leading]
+        self.notes += [
+            f"{t.path.name}: {len(t.absent):,} rows have no image file ({some(t.absent, 3)})."
+            for t in leading
+            if t.absent
+        ]
+        parts = [table.rows for table in tables]
+        if not any("label" in part for part in parts):
+            parts.append(folder.rows_from_folders())
+            if tables:
+                self.notes.append(f"No label column among {given}; --label-column names one.")
+        rows = pd.concat(parts, ignore_index=True).replace("", None)
+        if leading:
+            rows = rows[rows["path"].isin(pd.concat([table.rows["path"] for table in leading]))]
+        # A named table outranks its side files, which only fill its gaps.
+        self._find_conflicts(
+            rows[: len(parts[0])] if named else rows,
+            some(t.path for t in (leading if named else tables)),
         )
-    return best[0] if best else None
-
-
-def _beside(table: Path, reference: str) -> str:
-    return os.path.normpath(table.parent / reference.replace("\\", "/"))
-
-
-def _locate(references: pd.Series, table: Path, folder: Folder) -> pd.Series:
-    # A table in train/ means the images in train/, even if test/ repeats their names.
-    nearby = [p for p in folder.images.paths if p.startswith(f"{table.parent}{os.sep}")]
-    near = FileIndex(nearby) if 0 < len(nearby) < len(folder.images.paths) else folder.images
-
-    def locate(reference: str) -> str:
-        if ("/" in reference or "\\" in reference) and Path(
-            direct := _beside(table, reference)
-        ).is_file():
-            return direct
-        for index in (near, folder.images):
-            if (position := index.find(reference)) is not None:
-                return index.paths[position]
-        return ""
-
-    try:
-        return pd.Series([locate(r) if r else "" for r in references], references.index, dtype=str)
-    except LesionlabError as error:
-        raise LesionlabError(f"In {table}, {error}") from None
-
-
-def _combine(
-    tables: list[pd.DataFrame], folder: Folder, columns: _Columns, found: _Found
-) -> pd.DataFrame:
-    """One row per image: labels from tables or else folders, other columns from every table."""
-    given = [name for table in tables for name in table.attrs["columns"]]
-    for name, role in ((columns.label, "label"), (columns.group, "group")):
-        if name and not any(role in table for table in tables):
-            raise LesionlabError(
-                f"No table in {folder.root} has a column {name!r}; "
-                + (f"choose from {some(given, 30)}." if given else "name a table with --labels.")
+        if rows["path"].duplicated().any():
+            rows = rows.groupby("path", as_index=False).first()
+        if unlisted := sorted(set(folder.images.paths) - set(rows["path"])):
+            self.notes.append(
+                f"{len(unlisted):,} images are in no label table and are left out ({some(unlisted, 2)})."
             )
-    labelled = [table for table in tables if "label" in table]
-    if not labelled:
-        by_folder = folder.rows_from_folders()
-        if tables and by_folder["label"].nunique() < 2:
-            found.notes.append(
-                f"No label column among {some(given, 30)}; name it with --label-column."
-            )
-        tables, labelled = [*tables, by_folder], [by_folder]
-    names = some(table.attrs.get("file", folder.root) for table in tables)
-    rows = pd.concat(tables, ignore_index=True).replace("", None)
-    rows = rows[rows["path"].isin(pd.concat([table["path"] for table in labelled]))]
-    if rows["path"].duplicated().any():
-        for role in rows.columns.intersection(["label", "patient", "lesion", "group", "split"]):
-            cells = rows[role].dropna()
+        return rows.sort_values("path", ignore_index=True)
+
+    def _find_conflicts(self, rows: pd.DataFrame, files: str) -> None:
+        rows = rows[rows["path"].duplicated(keep=False)]
+        for role in rows.columns.intersection(
+            ["label", "patient", "lesion", "group", *["split"] * self.own_split]
+        ):
+            cells = rows[role].dropna().astype(str)
             cells = unify_labels(cells, {}) if role == "label" else cells.map(plain)
             mixed = rows.loc[cells.index][cells.groupby(rows["path"]).transform("nunique") > 1]
-            found.conflicts += [
-                f"{image} has more than one {role} ({some(values.unique())}) in {names}"
+            self.conflicts += [
+                f"{image} has more than one {role} ({some(values.unique())}) in {files}"
                 for image, values in mixed.groupby("path")[role]
             ]
-    rows = rows.groupby("path", as_index=False).first()
-    if unlisted := sorted(set(folder.images.paths) - set(rows["path"])):
-        found.notes.append(
-            f"{len(unlisted):,} images are in no label table and are left out ({some(unlisted, 2)})."
-        )
-    return rows
 
 
-def as_dataset(data: Dataset | AnyPath) -> Dataset:
-    return data if isinstance(data, Dataset) else load_dataset(data)
+def _side_files(labels: Path, folder: Folder) -> list[Path]:
+    """Metadata among the images, or from the same ISIC download as the label table."""
+    beside = (
+        sorted(labels.parent.glob(f"{labels.name[:9]}*"))
+        if re.match(r"ISIC.?20\d\d", labels.name)
+        else []
+    )
+    found = {
+        path.resolve(): path
+        for path in (*folder.tables, *beside)
+        if _SIDE_FILE.fullmatch(path.name)
+    }
+    return [path for real, path in found.items() if real != labels.resolve()]

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from lesionlab.core.classes import class_key, find_class, plain
+from lesionlab.core.classes import FULL_NAMES, class_key, find_class, plain
 from lesionlab.core.errors import LesionlabError, some
 from lesionlab.core.types import Array
 from lesionlab.datasets.dataset import Dataset
@@ -76,13 +76,19 @@ def read_predictions(path: Path, data: Dataset) -> Predictions:
 def _score_columns(table: pd.DataFrame, known: Sequence[str]) -> dict[str, str]:
     named = {c: _PREFIX.sub("", c, 1) for c in table.columns if _PREFIX.match(c)}
     if not named:
-        # A class that the truth lacks still competes for the top score, so it must not be dropped.
-        head = table.head(200)
+        head = table.head(200).apply(numbers)
+        ours = [c for c in table.columns if find_class(c, known)]
+        others = [
+            c
+            for c in head.columns.difference(ours)
+            if plain(c) not in _NOT_SCORES and head[c].between(0, 1).all()
+        ]
+        # A class that the truth lacks still competes for the top score, but a "confidence" must not.
+        completing = np.allclose(head[ours + others].sum(axis=1), 1, atol=0.02)
         named = {
             c: c
             for c in table.columns
-            if find_class(c, known)
-            or (plain(c) not in _NOT_SCORES and numbers(head[c]).between(0, 1).all())
+            if c in ours or (c in others and (completing or c.upper() in FULL_NAMES))
         }
     if len(set(map(class_key, named.values()))) < len(named):
         raise LesionlabError(f"Two of the columns {some(named, 12)} are one class; remove one.")

@@ -10,7 +10,7 @@ MOST_STRATA = 30
 SKIN_TYPE_COLUMNS = ("fitzpatrick skin type", "fitzpatrick", "fitspatrick", "skin type")
 _USUAL = {
     "source": ("source",),
-    "age": ("age", "age approx"),
+    "age": ("age", "age approx", "age approximate"),
     "sex": ("sex", "gender"),
     "site": (
         "localization",

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import charset_normalizer
 import pandas as pd
@@ -92,8 +93,11 @@ def _squeezed(name: str) -> str:
     return re.sub(r"[ .\-]", "", plain(name))
 
 
+_IMAGE_KEYS = set(map(_squeezed, IMAGE_COLUMNS))
+
+
 def _tidy(cells: Sequence[str]) -> list[str]:
-    row = [cell.strip() for cell in cells]
+    row = [cell.strip().strip("\0") for cell in cells]
     while row and not row[-1]:
         row.pop()
     # Undo the guard that our own tables put before a would-be formula.
@@ -128,7 +132,8 @@ def _excel_rows(path: Path) -> list[list[str]]:
 
     try:
         with path.open("rb") as file:
-            sheet = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets[0]
+            sheets = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
+            sheet = next(filter(_has_image_column, sheets), sheets[0])
             cells = itertools.islice(sheet.iter_rows(), MAX_TABLE_ROWS + 1)
             rows = [[_cell_text(c.value, c.number_format) for c in row] for row in cells]
     except Exception as error:  # openpyxl passes on zip, XML and key errors alike
@@ -138,6 +143,11 @@ def _excel_rows(path: Path) -> list[list[str]]:
     if len(rows) > MAX_TABLE_ROWS:
         raise _too_many_rows(path)
     return rows
+
+
+def _has_image_column(sheet: Any) -> bool:
+    rows = sheet.iter_rows(max_row=_HEADER_SEARCH_ROWS, values_only=True)
+    return any(_IMAGE_KEYS & {_squeezed(str(cell)) for cell in row} for row in rows)
 
 
 def _cell_text(value: object, number_format: str | None) -> str:
@@ -156,7 +166,6 @@ def _names_an_image(cell: str) -> bool:
 
 def _header_position(rows: list[list[str]]) -> int:
     """Skip titles: the header names an image column, or is the first row as wide as most."""
-    known = set(map(_squeezed, IMAGE_COLUMNS))
     usual = Counter(map(len, reversed(rows))).most_common(1)[0][0]
     wide = [i for i, row in enumerate(rows) if len(row) >= usual]
-    return next((i for i in wide if known & set(map(_squeezed, rows[i]))), wide[0])
+    return next((i for i in wide if _IMAGE_KEYS & set(map(_squeezed, rows[i]))), wide[0])

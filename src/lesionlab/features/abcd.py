@@ -24,7 +24,9 @@ _PATCH_MARGIN = 1.2
 
 def _lab(image: Image) -> Array:
     """CIELAB from the 8-bit conversion, which has no tables to build on first use."""
-    return (cv2.cvtColor(image, cv2.COLOR_RGB2Lab) - np.array([0, 128, 128], np.float32)) * np.array([100 / 255, 1, 1], np.float32)
+    return (
+        cv2.cvtColor(image, cv2.COLOR_RGB2Lab) - np.array([0, 128, 128], np.float32)
+    ) * np.array([100 / 255, 1, 1], np.float32)
 
 
 def measurement_names(*, millimetres: bool) -> list[str]:

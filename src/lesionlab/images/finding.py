@@ -8,6 +8,7 @@ from pathlib import Path
 from lesionlab.core.errors import LesionlabError
 from lesionlab.core.files import AnyPath
 from lesionlab.core.progress import log
+from lesionlab.images.encode import is_ours
 
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".bmp", ".tif", ".tiff", ".webp"}
@@ -60,22 +61,35 @@ def masked_stem(path: Path, root: Path) -> str | None:
     return path.stem if any(MASK_FOLDER.match(folder) for folder in folders) else None
 
 
-def list_images(paths: Iterable[AnyPath], skip: Iterable[Path] = ()) -> list[str]:
+def photos_and_masks(files: Iterable[Path], root: Path) -> tuple[list[Path], dict[Path, str]]:
+    """The photographs, and each mask with the stem that it outlines."""
+    images = [
+        f for f in files if is_image(f) and not (f.name.endswith("_stages.png") and is_ours(f))
+    ]
+    stems = {file.stem.casefold() for file in images}
+    masks = {
+        file: stem
+        for file in images
+        if (stem := masked_stem(file, root)) is not None
+        # "under_mask.jpg" is a photograph, unless there is an "under" for it to outline.
+        and (stem.casefold() in stems or file.stem.lower().endswith("_segmentation"))
+    }
+    return [file for file in images if file not in masks], masks
+
+
+def list_images(paths: Iterable[AnyPath]) -> list[str]:
     """The named files, and the images under the named folders without their masks; each once."""
     found: dict[str, str] = {}
     for path in map(Path, paths):
         if not path.exists():
             raise LesionlabError(f"{path} does not exist; check the path.")
-        files = list(filter(is_image, walk(path))) if path.is_dir() else [path]
-        for folder in (f.absolute() for f in skip if f.exists() and path.is_dir()):
-            files = [file for file in files if not file.absolute().is_relative_to(folder)]
-        photos = [file for file in files if file == path or masked_stem(file, path) is None]
+        photos, masks = photos_and_masks(walk(path), path) if path.is_dir() else ([path], {})
         if not photos:
             raise LesionlabError(
                 f"{path} holds no images; give JPEG, PNG, BMP, TIFF or WebP files."
             )
-        if len(photos) < len(files):
-            log.info("Passed over %s masks in %s.", f"{len(files) - len(photos):,}", path)
+        if masks:
+            log.info("Passed over %s masks in %s.", f"{len(masks):,}", path)
         for photo in map(str, photos):
             found.setdefault(os.path.abspath(photo), photo)  # noqa: PTH100 - links keep their names
     return list(found.values())

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Mapping
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
+from scipy.special import ndtr, stdtrit
 
 from lesionlab.core.types import Array
 
@@ -32,23 +33,28 @@ def replicate(statistic: Statistic[K], groups: Array) -> dict[K, Array]:
     return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
 
 
-def interval(replicates: Array) -> list[float] | None:
+def interval(replicates: Array, support: float) -> list[float] | None:
+    """The percentile interval, widened as Student's t is for a figure that rests on few groups."""
     defined = replicates[np.isfinite(replicates)]
-    return (
-        np.percentile(defined, [2.5, 97.5]).tolist()
-        if len(defined) >= len(replicates) / 2
-        else None
-    )
+    if len(defined) < len(replicates) / 2:
+        return None
+    support = max(support, 2)
+    tail = ndtr(np.sqrt(support / (support - 1)) * stdtrit(support - 1, 0.025))
+    return np.quantile(defined, [tail, 1 - tail]).tolist()
 
 
-def estimate(statistic: Statistic[K], groups: Array) -> tuple[dict[K, Any], dict[K, Any]]:
-    """Each figure and its interval; None where undefined or where the groups are too few."""
-    values = {
-        name: number(value[0]) for name, value in statistic(np.ones((1, len(groups)))).items()
-    }
-    if len(np.unique(groups)) < FEWEST_GROUPS:
+def estimate(
+    statistic: Statistic[K], groups: Array, support: Mapping[K, float] | None = None
+) -> tuple[dict[K, Any], dict[K, Any]]:
+    """Each figure and its interval; None where undefined or where the groups are too few.
+
+    `support` is how many groups a figure rests on, where that is not all of them.
+    """
+    values = {name: number(v[0]) for name, v in statistic(np.ones((1, len(groups)))).items()}
+    if (count := len(np.unique(groups))) < FEWEST_GROUPS:
         return values, dict.fromkeys(values)
-    return values, {name: interval(found) for name, found in replicate(statistic, groups).items()}
+    found = replicate(statistic, groups)
+    return values, {name: interval(found[name], (support or {}).get(name, count)) for name in found}
 
 
 def means(columns: Mapping[str, Array], groups: Array) -> dict[str, Any]:
@@ -60,7 +66,8 @@ def means(columns: Mapping[str, Array], groups: Array) -> dict[str, Any]:
             for name, c in columns.items()
         }
 
-    values, intervals = estimate(statistic, groups)
+    support = {name: len(np.unique(groups[~np.isnan(c)])) for name, c in columns.items()}
+    values, intervals = estimate(statistic, groups, support)
     for name, column in columns.items():
         intervals[name] = honest_interval(values[name], intervals[name], groups[~np.isnan(column)])
     return values | {"intervals": intervals}

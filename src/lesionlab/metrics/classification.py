@@ -53,7 +53,9 @@ def class_statistic(truth: Array, scores: Array, *, auc: bool = True) -> Statist
             "specificity": ratio(rejected, total - real),
             "precision": ratio(right, said),
             "f1": np.where(real > 0, ratio(2 * right, real + said), np.nan),
-            "auc": np.column_stack([area(weights, int(n)) for n in numbers]) if auc else real * np.nan,
+            "auc": np.column_stack([area(weights, int(n)) for n in numbers])
+            if auc
+            else real * np.nan,
             "accuracy": (right + rejected) / total,
         }
         figures: dict[Any, Array] = {"accuracy": right.sum(axis=1) / total[:, 0]}
@@ -65,15 +67,28 @@ def class_statistic(truth: Array, scores: Array, *, auc: bool = True) -> Statist
     return statistic
 
 
+def balanced_support(truth: Array, groups: Array) -> float:
+    """How many groups an average over classes in effect rests on (Welch and Satterthwaite)."""
+    counts = np.array([len(np.unique(groups[truth == n])) for n in np.unique(truth)], float)
+    return float((1 / counts).sum() ** 2 / (1 / counts**3).sum())
+
+
 def classification_metrics(
     truth: Array, scores: Array, classes: Sequence[str], groups: Array
 ) -> dict[str, Any]:
     """Figures with 95% intervals. Averages run over the classes that occur in `truth`."""
-    values, intervals = estimate(class_statistic(truth, scores), groups)
+    counts = [len(np.unique(groups[truth == n])) for n in range(len(classes))]
+    support: dict[Any, float] = dict.fromkeys(
+        ("balanced_accuracy", "macro_auc"), balanced_support(truth, groups)
+    )
+    support |= {
+        (name, n): counts[n] for name in ("sensitivity", "f1", "auc") for n in range(len(classes))
+    }
+    values, intervals = estimate(class_statistic(truth, scores), groups, support)
     called = top_class(scores)
     per_class, notes = {}, []
     for n, name in enumerate(classes):
-        count = len(np.unique(groups[truth == n]))
+        count = counts[n]
         spans = {figure: intervals[figure, n] for figure in PER_CLASS}
         for figure, rows in (
             ("sensitivity", truth == n),

@@ -102,7 +102,9 @@ class Network(ImageTrained):
             if sample.stages is not None:
                 height, width = self.size
                 turned = lies_across(shape_of(sample.image), self.size)
-                sample.show("network input", resize(sample.image, (width, height) if turned else self.size))
+                sample.show(
+                    "network input", resize(sample.image, (width, height) if turned else self.size)
+                )
                 if "mask" in outputs:
                     sample.show(
                         "lesion probability",

@@ -35,11 +35,16 @@ def _fitter(step: Step) -> Callable[[Any, Job], Fit]:
     return getattr(import_module(f"lesionlab.training.{module}"), function)
 
 
-def check_installed(recipe: Recipe) -> None:
+def check_ready(recipe: Recipe, device: str) -> None:
+    """Fail before any work if the extra, the device or an encoder's name is missing."""
     if _network_count(recipe) and not all(map(find_spec, ("torch", "timm", "onnx"))):
         raise LesionlabError(
             f"Training {recipe.name} needs the train extra; run pip install '.[train]' in the lesionlab checkout."
         )
+    if _network_count(recipe):
+        from lesionlab.training.networks.fitting import check_networks
+
+        check_networks(recipe, device)
 
 
 def _network_count(recipe: Recipe) -> int:

@@ -114,8 +114,6 @@ class Analyzer:
         result, mask = self.analyze(item.name, decoded, given_mask(item, decoded))
         if item.mask_out:
             save_mask(result, mask, item.mask_out, decoded.orientation if self.stored_frame else 1)
-        elif item.given_mask and mask is not None:
-            result.outline = largest_outline(mask)
         if item.stages_out:
             from lesionlab.reports.pictures import contact_sheet
 

@@ -20,6 +20,7 @@ from lesionlab.datasets.dataset import Dataset
 from lesionlab.datasets.loading import as_dataset
 from lesionlab.model.model import Model
 from lesionlab.training.budget import Budget
+from lesionlab.training.fitting import check_ready
 from lesionlab.workflows.comparison import Comparison, Entry
 from lesionlab.workflows.contestants import Contestant, line_up
 from lesionlab.workflows.evaluate import outcomes_of_model, outcomes_of_table
@@ -58,6 +59,8 @@ def compare(
     recipes = {
         c.name: replace(c.method, name=c.name) for c in contestants if isinstance(c.method, Recipe)
     }
+    for recipe in recipes.values():
+        check_ready(recipe, "auto" if scheduler else device)
     with ExitStack() as files:
         folder = (
             Path(out).absolute() / ".trials"
@@ -138,6 +141,7 @@ def _pool(trials: list[Trial], rows: Array) -> Trial:
     outcomes = [outcome for trial in trials for outcome in trial.outcomes]
     return replace(
         trials[0],
+        notes=[note for trial in trials for note in trial.notes][:1],
         outcomes=[outcomes[n] for n in np.argsort(rows)],
         training_seconds=float(np.mean([trial.training_seconds or 0 for trial in trials])),
     )
@@ -150,7 +154,7 @@ def _entry(
     allow_overlap: bool,
     progress: Progress,
 ) -> Entry:
-    method, notes = contestant.method, list[str]()
+    method, notes = contestant.method, trial.notes if trial else []
     try:
         if isinstance(method, Model):
             outcomes, notes = outcomes_of_model(method, data, allow_overlap, 1, progress)

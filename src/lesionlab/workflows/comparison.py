@@ -12,7 +12,7 @@ from lesionlab.core.text import columns, figure
 from lesionlab.core.types import Array
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.metrics.bootstrap import estimate
-from lesionlab.metrics.classification import class_statistic
+from lesionlab.metrics.classification import balanced_support, class_statistic
 from lesionlab.workflows.evaluation import Evaluation
 
 _RANKED = ("balanced_accuracy", "macro_auc", "accuracy", "jaccard")
@@ -75,6 +75,7 @@ class Comparison:
         gap, span = estimate(
             lambda w: {"difference": ours(w)["balanced_accuracy"] - theirs(w)["balanced_accuracy"]},
             groups[both],
+            {"difference": balanced_support(found.truth, groups[found.scored])},
         )
         row = {"method": entry.name} | {name: found.metrics.get(name) for name in _RANKED} | gap
         row["intervals"] = {name: found.intervals.get(name) for name in _RANKED} | (

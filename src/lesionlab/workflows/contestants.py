@@ -11,7 +11,6 @@ from lesionlab.core.files import AnyPath
 from lesionlab.core.recipe import Recipe
 from lesionlab.datasets.tables import TABLE_SUFFIXES
 from lesionlab.model.model import Model, load_model
-from lesionlab.training.fitting import check_installed
 from lesionlab.training.recipe_files import load_recipe
 
 
@@ -33,7 +32,6 @@ def line_up(methods: Sequence[AnyPath | Model], options: Mapping[str, Any]) -> l
             found.append(Contestant(str(method), Path(method)))
         else:
             recipe = load_recipe(method)
-            check_installed(recipe)
             steps = {step.name: step for step in recipe.steps}
             grid = {
                 option: _choices(value, getattr(steps[step], setting, None))

@@ -50,7 +50,7 @@ def evaluate(
         raise LesionlabError(
             f"--prevalence must lie between 0 and 1, such as 0.05, not {prevalence}."
         )
-    data = as_dataset(data).for_testing()
+    data = as_dataset(data, files=not predictions).for_testing()
     check_by(data, by)
     if out is not None:
         check_writable(Path(out), folder=True)

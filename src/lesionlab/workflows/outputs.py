@@ -23,7 +23,7 @@ def plan_items(
     given_masks: AnyPath | None = None,
 ) -> list[Item]:
     paths = list(paths)
-    names = list_images(paths, skip=[out / "stages"] if out else [])
+    names = list_images(paths)
     files = [os.path.abspath(name) for name in names]  # noqa: PTH100 - links keep their names
     given = find_masks(files, Path(given_masks)) if given_masks else {}
     if out is None or not (masks or stages):

@@ -29,7 +29,7 @@ def split(
 
     `hold_out=(column, value)` makes the test side of those rows, and of their patients' other images.
     """
-    data = as_dataset(data)
+    data = as_dataset(data, files=False)
     if out is not None:
         check_writable(Path(out))
         check_not_input(Path(out), data.tables)

@@ -19,7 +19,7 @@ from lesionlab.model.file import check_model_name
 from lesionlab.model.model import Model, as_model
 from lesionlab.training.budget import Budget
 from lesionlab.training.finishing import finish
-from lesionlab.training.fitting import check_installed, fit_steps, run_name
+from lesionlab.training.fitting import check_ready, fit_steps, run_name
 from lesionlab.training.holdout import choose_holdout
 from lesionlab.training.job import Job
 from lesionlab.training.operating_point import plan_flag
@@ -60,7 +60,7 @@ def train(
             "--from brings its own recipe and encoder; leave out --method and --encoder."
         )
     recipe = recipe_from(base, options) if base else load_recipe(method, options, encoder)
-    check_installed(recipe)
+    check_ready(recipe, device)
     if out is not None:
         check_model_name(out := Path(out), [None if isinstance(from_model, Model) else from_model])
     data = as_dataset(data)

@@ -24,7 +24,7 @@ from lesionlab.training.finishing import finish
 from lesionlab.training.fitting import fit_steps, run_name
 from lesionlab.training.operating_point import plan_flag
 from lesionlab.training.prepared import Prepared, preparation
-from lesionlab.workflows.evaluate import outcome_of
+from lesionlab.workflows.evaluate import outcome_of, seen_in_training
 from lesionlab.workflows.evaluation import Outcome
 from lesionlab.workflows.train import start_job
 
@@ -39,6 +39,7 @@ class Trial:
     training_seconds: float | None = None
     images_per_second: float | None = None
     error: str = ""
+    notes: list[str] = field(default_factory=list)
 
 
 class Stores:
@@ -157,7 +158,17 @@ class Trials:
         paths = list(self.data.table["path"][tested])
         outcomes = list(tracked(ordered_map(score, paths), len(paths), "Scoring", self.progress))
         rate = scoring_rate(model, [path for path in paths if path not in store.unreadable])
-        return Trial(outcomes, model.classes, list(model.flag.concerning), seconds, rate)
+        seen = seen_in_training(
+            model, self.data.subset(tested), [store.fingerprints.get(p) for p in paths]
+        )
+        notes = (
+            ["OVERLAP: some held-out images are copies of training images; run audit."]
+            if seen.any()
+            else []
+        )
+        return Trial(
+            outcomes, model.classes, list(model.flag.concerning), seconds, rate, notes=notes
+        )
 
 
 def scoring_rate(model: Model, paths: list[str]) -> float | None:

@@ -16,10 +16,8 @@ FAST_ENCODER = "mobilenetv3_large_100.ra_in1k"
 ACCURATE_ENCODER = "tf_efficientnet_b0.ns_jft_in1k"
 
 
-def create_encoder(encoder: str, *, pretrained: bool, drop_path: float) -> tuple[Any, str]:
-    """The encoder without its classifier, and its timm name."""
-    local = Path(encoder).is_dir()
-    if local:
+def timm_name(encoder: str) -> str:
+    if Path(encoder).is_dir():
         try:
             name = json.loads((Path(encoder) / "config.json").read_text())["architecture"]
         except (OSError, ValueError, KeyError, TypeError):
@@ -33,6 +31,12 @@ def create_encoder(encoder: str, *, pretrained: bool, drop_path: float) -> tuple
         raise LesionlabError(
             f"{encoder!r} is neither a timm model nor a folder; try {FAST_ENCODER}."
         )
+    return name
+
+
+def create_encoder(encoder: str, *, pretrained: bool, drop_path: float) -> tuple[Any, str]:
+    """The encoder without its classifier, and its timm name."""
+    name, local = timm_name(encoder), Path(encoder).is_dir()
     family = timm.models.model_entrypoint(name).__module__.rpartition(".")[2]
     settings: dict[str, Any] = {"num_classes": 0}
     if family in ("efficientnet", "mobilenetv3"):

@@ -3,20 +3,25 @@
 import time
 from dataclasses import replace
 
-import torch
 from torch import nn
 
 from lesionlab.core.files import replacing
 from lesionlab.core.progress import log
+from lesionlab.core.recipe import Recipe
 from lesionlab.core.types import Array
 from lesionlab.images.geometry import resize
 from lesionlab.parallel.threads import usable_cores
 from lesionlab.runtime.graph import Graph
 from lesionlab.steps.network import GradientTrained, Network
 from lesionlab.training.job import Fit, Job
-from lesionlab.training.networks.encoders import ACCURATE_ENCODER, FAST_ENCODER, create_encoder
+from lesionlab.training.networks.encoders import (
+    ACCURATE_ENCODER,
+    FAST_ENCODER,
+    create_encoder,
+    timm_name,
+)
 from lesionlab.training.networks.export import export
-from lesionlab.training.networks.hardware import choose_device
+from lesionlab.training.networks.hardware import choose_device, own_randomness
 from lesionlab.training.networks.inheriting import inherit_weights
 from lesionlab.training.networks.lesion_net import LesionNet
 from lesionlab.training.networks.loop import Loop
@@ -27,10 +32,18 @@ _ACCURATE_RATE = 20
 _ACCURATE_PASSES = 5
 
 
+def check_networks(recipe: Recipe, device: str) -> None:
+    choose_device(device)
+    for step in recipe.steps:
+        for encoder in getattr(step, "encoders", [getattr(step, "encoder", "auto")]):
+            if encoder != "auto":
+                timm_name(encoder)
+
+
+@own_randomness
 def fit_network(step: Network, job: Job) -> Fit:
     masks = step.outline and job.has_masks()
     source = _choose_encoder(job) if step.encoder == "auto" else step.encoder
-    torch.manual_seed(job.seed)
     encoder, name = create_encoder(
         source, pretrained=step.pretrained and not job.base, drop_path=step.drop_path
     )

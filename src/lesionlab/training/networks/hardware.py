@@ -1,12 +1,16 @@
 """Choosing the device, and making it fast."""
 
 import ctypes
+import functools
 import platform
+from collections.abc import Callable
+from typing import Any
 
 import torch
 
 from lesionlab.core.errors import LesionlabError
 from lesionlab.parallel.threads import usable_cores
+from lesionlab.training.job import Fit, Job
 
 
 def choose_device(name: str) -> torch.device:
@@ -25,6 +29,18 @@ def choose_device(name: str) -> torch.device:
         torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
         _keep_freed_memory()
     return device
+
+
+def own_randomness(fit: Callable[[Any, Job], Fit]) -> Callable[[Any, Job], Fit]:
+    """Seed PyTorch for one fit, and hand the caller's generators back as they were."""
+
+    @functools.wraps(fit)
+    def seeded(step: Any, job: Job) -> Fit:
+        with torch.random.fork_rng(range(torch.cuda.device_count()), device_type="cuda"):
+            torch.manual_seed(job.seed)
+            return fit(step, job)
+
+    return seeded
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:

@@ -12,6 +12,7 @@ from lesionlab.steps.paper_networks import ParallelConv1d
 from lesionlab.training.job import Fit, Job
 from lesionlab.training.networks.export import export
 from lesionlab.training.networks.fitting import start_loop
+from lesionlab.training.networks.hardware import own_randomness
 from lesionlab.training.networks.tasks import Task
 
 _BRANCHES = ((1, 1), (3, 1), (5, 2), (7, 3))  # kernel and stride
@@ -78,6 +79,7 @@ def _matrix(job: Job, row: int) -> Array:
     return job.example(row)[0].features["matrix"]
 
 
+@own_randomness
 def fit_parallel_conv1d(step: ParallelConv1d, job: Job) -> Fit:
     # Early stopping is a kind of training, so it gets rows of its own and not the holdout.
     rows = job.labelled_rows(holdout=False)
@@ -85,7 +87,6 @@ def fit_parallel_conv1d(step: ParallelConv1d, job: Job) -> Fit:
     learned = rows[~watched] if len(set(job.labels[rows[~watched]])) == len(job.classes) else rows
     checked = rows[watched][:2000] if watched.any() else rows
     examples = np.stack([_matrix(job, row) for row in learned[:: len(learned) // 1000 + 1]])
-    torch.manual_seed(job.seed)
     network = ParallelConv1dNet(examples, len(job.classes), step)
     loop, seconds = start_loop(network, _MatrixTask(job, step, learned), step, examples[0])
 

@@ -11,6 +11,7 @@ from lesionlab.images.geometry import resize
 from lesionlab.steps.paper_networks import SmallCnn
 from lesionlab.training.job import Fit, Job
 from lesionlab.training.networks.fitting import train_and_export
+from lesionlab.training.networks.hardware import own_randomness
 from lesionlab.training.networks.tasks import ImageTask
 
 _CHANNELS = (3, 16, 64)
@@ -54,8 +55,8 @@ class SmallCnnNet(nn.Module):
         return outputs
 
 
+@own_randomness
 def fit_small_cnn(step: SmallCnn, job: Job) -> Fit:
-    torch.manual_seed(job.seed)
     network = SmallCnnNet(step.size, len(job.classes), step.dropout, box=job.has_masks())
     example = resize(job.example(0)[0].image, step.size)
     (graph,), details = train_and_export(

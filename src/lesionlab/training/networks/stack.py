@@ -9,12 +9,13 @@ from lesionlab.steps.paper_networks import NetworkStack
 from lesionlab.training.job import Fit, Job
 from lesionlab.training.networks.encoders import create_encoder
 from lesionlab.training.networks.fitting import train_and_export
+from lesionlab.training.networks.hardware import own_randomness
 from lesionlab.training.networks.lesion_net import LesionNet
 from lesionlab.training.networks.tasks import ImageTask
 
 
+@own_randomness
 def fit_network_stack(step: NetworkStack, job: Job) -> Fit:
-    torch.manual_seed(job.seed)
     # All are loaded first, so that missing weights stop the run before any of it is spent.
     encoders = [
         create_encoder(name, pretrained=step.pretrained, drop_path=0) for name in step.encoders

@@ -117,7 +117,12 @@ class ImageTask(Task):
         loss = super().loss(outputs, batch)
         if "mask" in outputs:
             logits = outputs["mask"].float()
-            truth = functional.adaptive_avg_pool2d(batch["mask"].float(), (logits.shape[1], logits.shape[2])) / 255
+            truth = (
+                functional.adaptive_avg_pool2d(
+                    batch["mask"].float(), (logits.shape[1], logits.shape[2])
+                )
+                / 255
+            )
             entropy = functional.binary_cross_entropy_with_logits(logits, truth, reduction="none")
             found = logits.sigmoid()
             shared = (found * truth).sum((1, 2))

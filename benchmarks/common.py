@@ -1,0 +1,104 @@
+"""What the benchmarks share: their arguments, inputs, timing and tables."""
+
+import argparse
+import itertools
+import os
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+os.environ["ORT_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
+import lesionlab as ll
+
+LESIONLAB = [sys.executable, "-m", "lesionlab"]
+
+
+def run_sections(description, sections, **extra):
+    """Run the named sections, or all. Each yields a header and rows, printed as a Markdown table."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help="the folder that docs/development.md describes")
+    parser.add_argument("sections", nargs="*", help=", ".join(s.__name__ for s in sections))
+    parser.add_argument("--work", type=Path, default=Path("runs/benchmarks"))
+    for name, settings in extra.items():
+        parser.add_argument(f"--{name.replace('_', '-')}", **settings)
+    arguments = parser.parse_args()
+    by_name = {section.__name__: section for section in sections}
+    if unknown := set(arguments.sections) - set(by_name):
+        parser.error(f"no section {unknown.pop()}; choose from {', '.join(by_name)}")
+    arguments.work.mkdir(parents=True, exist_ok=True)
+    for name in arguments.sections or by_name:
+        print(f"\n### {name}\n")
+        for number, row in enumerate(by_name[name](arguments)):
+            print("| " + " | ".join(map(str, row)) + " |", flush=True)
+            if not number:
+                print("|" + "---|" * len(row))
+
+
+def ham10000(data, **options):
+    return ll.load_dataset(data / "ham10000", split=data / "tables/ham10000_split.csv", **options)
+
+
+def copies(arguments, count, large=False):
+    """A folder of `count` untouched originals: 600x450, or 5 to 6 megapixels."""
+    folder = arguments.work / f"{'large' if large else 'small'}-{count}"
+    if not folder.exists():
+        folder.mkdir()
+        originals = sorted(
+            (arguments.data / "originals" / ("isic2017/images" if large else "ham10000")).iterdir()
+        )
+        for number, source in zip(range(count), itertools.cycle(originals)):
+            target = folder / f"{number:06d}.jpg"
+            if number < len(originals):
+                shutil.copyfile(source, target)
+            else:
+                target.hardlink_to(folder / f"{number % len(originals):06d}.jpg")
+    return folder
+
+
+def fresh(arguments, name="out"):
+    """An absent folder, so that no run resumes an earlier one."""
+    shutil.rmtree(arguments.work / name, ignore_errors=True)
+    return arguments.work / name
+
+
+@dataclass
+class Cost:
+    seconds: float
+    megabytes: float
+
+
+# A child's peak memory starts from its parent's, so a small process stands between.
+_WAITER = (
+    "import os, subprocess, sys, time; start = time.perf_counter();"
+    "child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL);"
+    "_, status, usage = os.wait4(child.pid, 0);"
+    "print(time.perf_counter() - start, usage.ru_maxrss / 1000); sys.exit(status > 0)"
+)
+
+
+def cost(*command, repeats=1):
+    """The wall time and peak memory of a whole command; the median of `repeats`."""
+    found = []
+    for _ in range(repeats):
+        done = subprocess.run(
+            [sys.executable, "-c", _WAITER, *map(str, command)], capture_output=True, text=True
+        )
+        if done.returncode:
+            raise SystemExit(f"{command} failed:\n{done.stderr}")
+        found.append(Cost(*map(float, done.stdout.split())))
+    return sorted(found, key=lambda c: c.seconds)[repeats // 2]
+
+
+def milliseconds(function, inputs):
+    """The median time of one call, after a first call that warms it."""
+    function(inputs[0])
+    times = []
+    for item in inputs:
+        start = time.perf_counter()
+        function(item)
+        times.append(time.perf_counter() - start)
+    return 1000 * sorted(times)[len(times) // 2]

@@ -1,0 +1,39 @@
+"""Scoring with fastai as its docs advise: `export FOLDER MODEL NETWORK HEIGHT WIDTH`, `score PATH MODEL`."""
+
+import sys
+from pathlib import Path
+
+import timm
+import torch
+from fastai.vision.all import (
+    ImageDataLoaders,
+    Learner,
+    Normalize,
+    Resize,
+    get_image_files,
+    imagenet_stats,
+    load_learner,
+)
+
+action, path, model = sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]).absolute()
+if action == "export":
+    files = get_image_files(path)[:70]
+    loaders = ImageDataLoaders.from_lists(
+        path,
+        files,
+        [str(n % 7) for n in range(len(files))],
+        bs=32,
+        item_tfms=Resize(tuple(map(int, sys.argv[5:7])), method="squish"),
+        batch_tfms=Normalize.from_stats(*imagenet_stats),
+    )
+    network = timm.create_model(sys.argv[4], num_classes=7, pad_type="")
+    Learner(loaders, network.to(memory_format=torch.channels_last)).export(model)
+else:
+    learner = load_learner(model)
+    with learner.no_bar():
+        if path.is_file():
+            print(learner.predict(path))
+        else:
+            print(
+                learner.get_preds(dl=learner.dls.test_dl(get_image_files(path), num_workers=2))[0]
+            )

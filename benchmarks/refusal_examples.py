@@ -1,0 +1,38 @@
+"""Cut the examples that the input check is taught with, and others to test it on.
+
+    python benchmarks/refusal_examples.py DATA BACKGROUNDS OTHER_PHOTOS OUT
+
+Patients of PAD-UFES-20 with even numbers teach, and odd ones test. The photographs under BACKGROUNDS
+teach, and those under OTHER_PHOTOS test. All are cropped to 4:3 and compressed like HAM10000 here.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+RNG = np.random.default_rng(0)
+
+
+def cut(source, folder, crops, smallest):
+    folder.mkdir(parents=True, exist_ok=True)
+    picture = Image.open(source).convert("RGB")
+    picture.thumbnail((1600, 1600))
+    for number in range(crops):
+        width = min(picture.width, picture.height * 4 / 3) * RNG.uniform(smallest, 1)
+        left, top = RNG.random(2) * (picture.width - width, picture.height - width * 3 / 4)
+        crop = picture.resize(
+            (400, 300), Image.Resampling.LANCZOS, (left, top, left + width, top + width * 3 / 4)
+        )
+        crop.save(folder / f"{source.stem}_{number}.jpg", quality=80)
+
+
+if __name__ == "__main__":
+    data, backgrounds, others, out = map(Path, sys.argv[1:])
+    for path in sorted((data / "pad-ufes-20/images").iterdir()):
+        cut(path, out / ("teach", "test")[int(path.stem.split("_")[1]) % 2] / "clinical", 1, 0.85)
+    for path in sorted(backgrounds.rglob("*.jpg")):
+        cut(path, out / "teach/not-skin", 24, 0.15)
+    for path in sorted(others.rglob("*.jpg")):
+        cut(path, out / "test/not-skin", 2, 0.5)

@@ -1,0 +1,257 @@
+"""Time lesionlab beside its peers. Needs the benchmark and dask extras, and an idle machine."""
+
+import itertools
+import re
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import httpx
+import numpy as np
+from common import LESIONLAB, Cost, copies, cost, fresh, ll, milliseconds, run_sections
+
+from lesionlab.images.geometry import resize
+from lesionlab.parallel.threads import ordered_map
+from lesionlab.runtime.graph import Graph
+
+PEERS = Path(__file__).parent / "peers"
+NETWORK, SIZE = ll.model_card()["network"], ll.model_card()["input_size"]
+
+
+def fastai(arguments, path, repeats=1):
+    script, learner = (
+        [sys.executable, PEERS / "fastai_scores.py"],
+        arguments.work / f"{NETWORK}.pkl",
+    )
+    if not learner.exists():
+        cost(*script, "export", copies(arguments, 100), learner, NETWORK, *SIZE)
+    return cost(*script, "score", path, learner, repeats=repeats)
+
+
+def loop(folder, *flags):
+    return cost(sys.executable, PEERS / "torch_scores.py", folder, NETWORK, *SIZE, *flags)
+
+
+def analyze(arguments, folder, *flags):
+    return cost(*LESIONLAB, "analyze", folder, "--out", fresh(arguments), *flags)
+
+
+def against(job, ours, peer, theirs):
+    return (
+        job,
+        f"{ours.seconds:.2f} s",
+        f"{ours.megabytes:.0f} MB",
+        peer,
+        f"{theirs.seconds:.2f} s",
+        f"{theirs.seconds / ours.seconds:.1f}",
+    )
+
+
+def peers(arguments):
+    yield "job", "lesionlab", "memory", "peer", "its time", "its time over ours"
+    one = copies(arguments, 100) / "000000.jpg"
+    yield against(
+        "one 600x450 image, cold start",
+        cost(*LESIONLAB, "analyze", one, repeats=7),
+        "fastai",
+        fastai(arguments, one, 3),
+    )
+    bare = cost(sys.executable, "-c", "import numpy", repeats=7)
+    for command in ("--help", "info"):
+        yield against(f"`{command}`", cost(*LESIONLAB, command, repeats=7), "`import numpy`", bare)
+    for count, large in ((1000, False), (200, True)):
+        folder, job = (
+            copies(arguments, count, large),
+            f"{count:,} at {'5-6 megapixels' if large else '600x450'}",
+        )
+        ours, theirs = analyze(arguments, folder, "--scores-only"), fastai(arguments, folder)
+        yield against(f"`--scores-only`, {job}", ours, "fastai", theirs)
+        yield against("the same", ours, "PyTorch loop", loop(folder))
+        if large:
+            yield against(
+                "the same", ours, "PyTorch loop, reduced decoding", loop(folder, "reduced")
+            )
+        else:
+            yield against("the same", ours, "decoding alone plus network alone", limit(folder))
+        yield against(
+            f"full `analyze`, {job}", analyze(arguments, folder), "fastai, scores alone", theirs
+        )
+
+
+def limit(folder):
+    files, graph = sorted(folder.iterdir()), Graph(ll.load_model().parts["steps/0/network"])
+    pixels = resize(ll.read_image(files[0]).image, tuple(SIZE))
+    start = time.perf_counter()
+    sum(ordered_map(lambda file: ll.read_image(file, tuple(SIZE)).orientation, files))
+    sum(ordered_map(lambda _: len(graph(pixels)), files))
+    return Cost(time.perf_counter() - start, megabytes=0)
+
+
+def growth(arguments):
+    yield "images", "full `analyze`", "memory", "report"
+    for count in (1000, 10_000):
+        found = analyze(arguments, copies(arguments, count))
+        yield (
+            f"{count:,}",
+            f"{found.seconds:.1f} s",
+            f"{found.megabytes:.0f} MB",
+            f"{(arguments.work / 'out/report.html').stat().st_size / 1e6:.1f} MB",
+        )
+
+
+def commands(arguments):
+    yield "command, on 200 images at 600x450", "time", "memory"
+    folder = copies(arguments, 200)
+    jobs = [
+        ["segment"],
+        *(["segment", "--algorithm", name] for name in ("grabcut", "neutrosophic")),
+    ]
+    for job in jobs + [
+        ["features", "--set", name] for name in ("abcd", "color-texture", "edge-color-texture")
+    ]:
+        found = cost(
+            *LESIONLAB,
+            *job,
+            folder,
+            "--out",
+            fresh(arguments) / ("f.npz" if job[0] == "features" else ""),
+        )
+        yield f"`{' '.join(job)}`", f"{found.seconds:.1f} s", f"{found.megabytes:.0f} MB"
+
+
+def algorithms(arguments):
+    yield "on one core, decoding apart", "time", "scaled to a 1 s GrabCut"
+    cv2.setNumThreads(1)
+    originals = [
+        ll.read_image(path).image
+        for path in sorted((arguments.data / "originals/ham10000").iterdir())
+    ]
+    at = {side: [resize(image, (side, side)) for image in originals] for side in (227, 256, 512)}
+
+    def plain_grabcut(image):
+        cv2.grabCut(
+            image,
+            np.zeros((256, 256), np.uint8),
+            (12, 12, 232, 232),
+            None,
+            None,
+            5,
+            cv2.GC_INIT_WITH_RECT,
+        )
+
+    def color_texture(image):
+        image = ll.preprocessing.gaussian_smooth(ll.preprocessing.remove_hair(image))
+        return ll.features.color_texture_features(image, ll.segmentation.skin_region(image))
+
+    unit = milliseconds(plain_grabcut, at[256][:9])
+    yield "five plain OpenCV GrabCut rounds, 256 px", f"{unit:.0f} ms", "1000 ms"
+    for title, function, side in (
+        ("the 50x256 matrix", ll.features.edge_color_texture_matrix, 256),
+        ("the 35 features with their preprocessing", color_texture, 227),
+        ("`neutrosophic`", ll.segmentation.neutrosophic_mask, 512),
+        ("`grabcut`", ll.segmentation.grabcut_mask, 256),
+    ):
+        found = milliseconds(function, at[side])
+        yield f"{title}, {side} px", f"{found:.1f} ms", f"{1000 * found / unit:.1f} ms"
+
+
+@contextmanager
+def running(*command):
+    with subprocess.Popen(list(map(str, command)), stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def server(arguments):
+    yield "measure", "result"
+    files = sorted(copies(arguments, 100).iterdir())[:48]
+    yield "warm `ll.analyze`, 600x450", f"{milliseconds(ll.analyze, files):.0f} ms"
+    with (
+        running(*LESIONLAB, "serve", "--port", 0) as process,
+        httpx.Client(trust_env=False, timeout=60) as client,
+    ):
+        address = re.search(r"http://\S+", process.stderr.readline())[0] + "/api/analyze"
+
+        def upload(file, **form):
+            return client.post(address, files={"images": file.read_bytes()}, data=form).status_code
+
+        yield "`POST /api/analyze`", f"{milliseconds(upload, files):.0f} ms"
+        yield (
+            "the same with the page's pictures",
+            f"{milliseconds(lambda f: upload(f, detail='view'), files):.0f} ms",
+        )
+        statuses, memory, start = [], [], time.perf_counter()
+        with ThreadPoolExecutor(20) as clients:
+            for _ in range(4):
+                statuses += clients.map(upload, itertools.islice(itertools.cycle(files), 500))
+                memory.append(
+                    int(
+                        re.search(
+                            r"VmRSS:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text()
+                        )[1]
+                    )
+                    // 1000
+                )
+        rate = len(statuses) / (time.perf_counter() - start)
+    yield (
+        "20 clients, 2,000 requests",
+        f"{len(statuses) - statuses.count(200)} failed, {rate:.0f} a second",
+    )
+    yield "server memory after each 500", f"{', '.join(map(str, memory))} MB"
+
+
+def cluster(arguments):
+    """Also kills the command, and a worker, part way, and compares what is finished afterwards."""
+    import distributed
+
+    yield "`analyze` on 1,000 images", "time", "results equal the local run's"
+    folder, out = copies(arguments, 1000), arguments.work / "out"
+    command = [*LESIONLAB, "analyze", folder, "--out", out]
+
+    def results():
+        return (out / "results.csv").read_bytes(), [
+            path.read_bytes() for path in sorted((out / "masks").glob("*.png"))
+        ]
+
+    local, expected = analyze(arguments, folder), results()
+    yield "local", f"{local.seconds:.1f} s", ""
+    rng = np.random.default_rng(0)
+    fresh(arguments)
+    for _ in range(3):
+        with running(*command) as process:
+            time.sleep(rng.uniform(0.1, 0.3) * local.seconds)
+            process.kill()
+    yield (
+        "killed three times, then resumed",
+        f"{cost(*command).seconds:.1f} s",
+        results() == expected,
+    )
+    settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 60}
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **settings) as workers:
+        remote = ["--scheduler", workers.scheduler_address]
+        yield (
+            "two Dask workers",
+            f"{analyze(arguments, folder, *remote).seconds:.1f} s",
+            results() == expected,
+        )
+        fresh(arguments)
+        start = time.perf_counter()
+        with running(*command, *remote) as process:
+            time.sleep(rng.uniform(0.3, 0.6) * local.seconds)
+            subprocess.run(["kill", "-9", str(workers.workers[0].pid)], check=True)
+            process.communicate()
+        yield (
+            "one worker killed part way",
+            f"{time.perf_counter() - start:.1f} s",
+            results() == expected,
+        )
+
+
+if __name__ == "__main__":
+    run_sections(__doc__, [peers, growth, commands, algorithms, server, cluster])

@@ -1,0 +1,63 @@
+import os
+import re
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+import lesionlab as ll
+from lesionlab.cli import app
+from lesionlab.training.recipe_files import load_recipe
+
+ROOT = Path(__file__).parents[1]
+PAGES = {
+    path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+}
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", PAGES[ROOT / "docs" / page], re.DOTALL)
+
+
+@pytest.mark.parametrize("tutorial", ["analyse", "train", "compare"])
+def test_tutorials_run(tutorial, tmp_path):
+    if tutorial == "train" and not find_spec("torch"):
+        pytest.skip("needs the train extra")
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    script = "\n".join(blocks(f"tutorials/{tutorial}.md", "sh"))
+    done = subprocess.run(
+        ["bash", "-ec", script],
+        cwd=tmp_path,
+        env=os.environ | {"PATH": path},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert list(tmp_path.glob("*/report.html"))
+
+
+def test_the_example_recipe_loads(tmp_path):
+    (tmp_path / "r.toml").write_text(blocks("training.md", "toml")[0])
+    assert len(load_recipe(tmp_path / "r.toml").steps) == 6
+
+
+def test_every_option_is_documented():
+    options = {
+        name
+        for command in app.commands.values()
+        for p in command.params
+        for name in p.opts
+        if name.startswith("--")
+    }
+    assert not {name for name in options if name not in "".join(PAGES.values())}
+
+
+def test_links_and_named_functions_exist():
+    for page, text in PAGES.items():
+        for target in re.findall(r"\]\((?!http)([^)#]+)", text):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
+        for package, name in re.findall(r"`(preprocessing|segmentation|features)\.(\w+)`", text):
+            assert callable(getattr(getattr(ll, package), name))
