@@ -57,7 +57,7 @@ def results(arguments):
         )
         if not number:
             test = found
-    # A perfect model's labels follow its scores; drawing as many per class shows the error of chance alone.
+    # A perfect model's labels follow its scores; so what error remains is chance.
     rng, weights = np.random.default_rng(0), test.scores / np.bincount(test.truth)[test.truth, None]
     draws = [
         np.concatenate(
@@ -70,7 +70,9 @@ def results(arguments):
     ]
     perfect = np.mean([calibration_error(np.sort(test.truth), test.scores[rows]) for rows in draws])
     print(
-        f"\nOn `test`: flag sensitivity for melanoma {figure(test.flag, 'sensitivity_MEL')}; calibration error {test.calibration_error:.3f}, and {perfect:.3f} for a simulated perfect model."
+        f"\nOn `test`: flag sensitivity for melanoma {figure(test.flag, 'sensitivity_MEL')}; "
+        f"calibration error {test.calibration_error:.3f}, "
+        f"and {perfect:.3f} for a simulated perfect model."
     )
 
 

@@ -18,7 +18,10 @@ LESIONLAB = [sys.executable, "-m", "lesionlab"]
 
 
 def run_sections(description, sections, **extra):
-    """Run the named sections, or all. Each yields a header and rows, printed as a Markdown table."""
+    """Run the named sections, or all.
+
+    Each yields a header and rows, printed as a Markdown table.
+    """
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="the folder that docs/development.md describes")
     parser.add_argument("sections", nargs="*", help=", ".join(s.__name__ for s in sections))

@@ -1,9 +1,9 @@
 """Cut the examples that the input check is taught with, and others to test it on.
 
-    python benchmarks/refusal_examples.py DATA BACKGROUNDS OTHER_PHOTOS OUT
+    python benchmarks/refusal_examples.py DATA TEACHING_PHOTOS TESTING_PHOTOS OUT
 
-Patients of PAD-UFES-20 with even numbers teach, and odd ones test. The photographs under BACKGROUNDS
-teach, and those under OTHER_PHOTOS test. All are cropped to 4:3 and compressed like HAM10000 here.
+Patients of PAD-UFES-20 with even numbers teach, and odd ones test. The two folders hold JPEGs of
+other things than skin. All are cropped to 4:3 and compressed like our copy of HAM10000.
 """
 
 import sys
@@ -29,10 +29,11 @@ def cut(source, folder, crops, smallest):
 
 
 if __name__ == "__main__":
-    data, backgrounds, others, out = map(Path, sys.argv[1:])
+    data, teaching, testing, out = map(Path, sys.argv[1:])
     for path in sorted((data / "pad-ufes-20/images").iterdir()):
         cut(path, out / ("teach", "test")[int(path.stem.split("_")[1]) % 2] / "clinical", 1, 0.85)
-    for path in sorted(backgrounds.rglob("*.jpg")):
-        cut(path, out / "teach/not-skin", 24, 0.15)
-    for path in sorted(others.rglob("*.jpg")):
-        cut(path, out / "test/not-skin", 2, 0.5)
+    for path in sorted(teaching.rglob("*.jpg")):
+        if path.stat().st_size > 15_000:  # icons and formulas are smaller
+            cut(path, out / "teach/not-skin", 12 if path.stat().st_size > 150_000 else 2, 0.25)
+    for path in sorted(testing.rglob("*.jpg")):
+        cut(path, out / "test/not-skin", 4, 0.4)

@@ -1,4 +1,7 @@
-"""The tables of docs/methods/results.md. Finished runs are kept under --work, so a rerun resumes."""
+"""The tables of docs/methods/results.md.
+
+Finished runs are kept under --work, so a rerun resumes.
+"""
 
 import numpy as np
 from common import ham10000, ll, run_sections
@@ -189,7 +192,8 @@ def boxes(arguments):
         {"iou": np.array(overlaps), "found": np.greater(overlaps, 0.8).astype(float)}, data.groups
     )
     print(
-        f"\nThe CNN's box has an IoU of {figure(found, 'iou')}, and is above 0.8 for {figure(found, 'found')}."
+        f"\nThe CNN's box has an IoU of {figure(found, 'iou')}, "
+        f"and is above 0.8 for {figure(found, 'found')}."
     )
 
 

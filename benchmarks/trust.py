@@ -25,9 +25,11 @@ paths = list(map(pathlib.Path, sys.argv[1:]))
 found = {}
 for title, table in (("", paths[1]), (", with ties", paths[2])):
     score = ClassificationScore.from_file(paths[0], table, ClassificationMetric.BALANCED_ACCURACY)
-    found |= {"balanced_accuracy" + title: score.overall, "macro_auc" + title: score.macro_average["auc"]}
+    found["balanced_accuracy" + title] = score.overall
+    found["macro_auc" + title] = score.macro_average["auc"]
 masks = SegmentationScore.from_dir(paths[3], paths[4]).macro_average
-print(json.dumps(found | {"jaccard": masks["jaccard"], "thresholded_jaccard": masks["threshold_jaccard"]}))
+found |= {"jaccard": masks["jaccard"], "thresholded_jaccard": masks["threshold_jaccard"]}
+print(json.dumps(found))
 """
 
 
@@ -123,7 +125,8 @@ def audit(arguments):
     unrecorded = set(map(frozenset, listed[["from_img", "to_img"]].to_numpy()))
     yield (
         "recorded same-lesion pairs found",
-        f"{len(pairs & recorded):,} of {len(recorded):,} ({len(pairs & recorded) / len(recorded):.1%})",
+        f"{len(pairs & recorded):,} of {len(recorded):,} "
+        f"({len(pairs & recorded) / len(recorded):.1%})",
     )
     yield (
         "precision, counting only recorded pairs as right",

@@ -1,4 +1,7 @@
-"""Scoring with fastai as its docs advise: `export FOLDER MODEL NETWORK HEIGHT WIDTH`, `score PATH MODEL`."""
+"""Scoring with fastai as its docs advise.
+
+Arguments: `export FOLDER MODEL NETWORK HEIGHT WIDTH`, or `score PATH MODEL`.
+"""
 
 import sys
 from pathlib import Path

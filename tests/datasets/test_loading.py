@@ -29,7 +29,8 @@ def column(data, name="label"):
 def test_class_folders_with_litter_and_a_test_folder(make):
     data = ll.load_dataset(
         make(
-            "train/acne/a.JPG train/Acne/b.png train/acne/._a.JPG train/acne/Thumbs.db test/wart/c.jpg"
+            "train/acne/a.JPG train/Acne/b.png train/acne/._a.JPG train/acne/Thumbs.db "
+            "test/wart/c.jpg"
         )
     )
     assert len(data.classes) == 2
@@ -37,7 +38,8 @@ def test_class_folders_with_litter_and_a_test_folder(make):
 
 
 def test_a_clinics_spellings_paths_and_missing_files(make):
-    rows = r"File;Diagnosis | 7;Melanoma  | C:\scans\left\x.JPG;melanoma | right/x;Melanoma | gone;naevus | y;naevus"
+    rows = r"File;Diagnosis | 7;Melanoma  | C:\scans\left\x.JPG;melanoma | "
+    rows += "right/x;Melanoma | gone;naevus | y;naevus"
     data = ll.load_dataset(make("007.jpg left/x.jpg right/x.jpg y.jpg", labels=rows))
     assert list(data.table["label"]) == ["Melanoma"] * 3 + ["naevus"]
     assert "1 rows have no image file (gone)" in data.summary()
@@ -51,15 +53,18 @@ def test_a_clinics_spellings_paths_and_missing_files(make):
         ("image,MEL,NV,score_weight | ISIC_1,1.0,0.0,1.0 | ISIC_2,0.0,1.0,1.0", ["MEL", "NV"]),
         ("image,MEL,AK,UNK | ISIC_1_downsampled,0,1,0 | ISIC_2,1,0,0", ["AK", "MEL"]),
         (
-            "image_name,diagnosis,benign_malignant,target | ISIC_1,unknown,benign,0 | ISIC_2,melanoma,malignant,1",
+            "image_name,diagnosis,benign_malignant,target | ISIC_1,unknown,benign,0 | "
+            "ISIC_2,melanoma,malignant,1",
             ["benign", "malignant"],
         ),
         (
-            "isic_id,diagnosis,benign_malignant | ISIC_1,nevus,benign | ISIC_2,solar lentigo,benign",
+            "isic_id,diagnosis,benign_malignant | ISIC_1,nevus,benign | ISIC_2,solar "
+            "lentigo,benign",
             ["NV", "BKL"],
         ),
         (
-            "isic_id,diagnosis_1,diagnosis_2,diagnosis_3 | ISIC_1,Benign,Benign soft tissue proliferations - Vascular, | ISIC_2,Benign,,",
+            "isic_id,diagnosis_1,diagnosis_2,diagnosis_3 | ISIC_1,Benign,Benign soft tissue "
+            "proliferations - Vascular, | ISIC_2,Benign,,",
             ["VASC", ""],
         ),
         (
@@ -91,7 +96,8 @@ def test_side_files_add_lesion_ids(make):
 
 def test_ph2(make):
     folder = make(
-        "d/IMD002/IMD002_Dermoscopic_Image/IMD002.bmp d/IMD002/IMD002_lesion/IMD002_lesion.bmp d/IMD002/IMD002_roi/IMD002_R1.bmp",
+        "d/IMD002/IMD002_Dermoscopic_Image/IMD002.bmp d/IMD002/IMD002_lesion/IMD002_lesion.bmp "
+        "d/IMD002/IMD002_roi/IMD002_R1.bmp",
         t="Name,class | IMD002,x",
     )
     (row,) = ll.load_dataset(folder / "d", labels=folder / "t.csv").table.to_dict("records")
@@ -125,7 +131,8 @@ def test_options_settle_columns_and_names(make):
 
 
 def test_groups_by_patient_else_lesion_and_blanks_stay_apart(make):
-    rows = "image,label,patient_id,lesion_id | a,x,1,L | b,x,01,M | c,x,2,L | d,x,,N | e,x,NA,N | f,x,, | g,x,,"
+    rows = "image,label,patient_id,lesion_id | a,x,1,L | b,x,01,M | c,x,2,L | "
+    rows += "d,x,,N | e,x,NA,N | f,x,, | g,x,,"
     folder = make(" ".join(f"{name}.jpg" for name in "abcdefg"), t=rows)
     assert list(ll.load_dataset(folder).groups) == [0, 0, 1, 2, 2, 3, 4]
     leaky = ll.load_dataset(folder, group_column="none")

@@ -17,7 +17,9 @@ FORMS = {
     "semicolons and mark": "image;label\r\n007;névus\r\n008;mélanome\r\n".encode("utf-8-sig"),
     "windows": "image;label\r\n007;névus\r\n008;mélanome\r\n".encode("cp1252"),
     "unicode text": "image\tlabel\r\n007\tnévus\r\n008\tmélanome\r\n".encode("utf-16"),
-    "title and gaps": "Study, spring;\n\nimage;label;;\n;;;\n007; névus ;;\n\n008;mélanome\n".encode(),
+    "title and gaps": (
+        "Study, spring;\n\nimage;label;;\n;;;\n007; névus ;;\n\n008;mélanome\n"
+    ).encode(),
     "separator line": "sep=;\nimage;label\n007;névus\n008;mélanome".encode(),
     "repeated header": "image,label\n007,névus\nimage,label\n008,mélanome".encode(),
 }

@@ -60,7 +60,8 @@ def test_a_graph_cannot_read_another_file(tmp_path, monkeypatch):
     onnx = pytest.importorskip("onnx")
     monkeypatch.chdir(tmp_path)
     model = onnx.parser.parse_model(
-        '<ir_version: 9, opset_import: ["" : 18]> g (float[1,2] x) => (float[1,2] y) { y = Add(x, w) }'
+        '<ir_version: 9, opset_import: ["" : 18]>'
+        "g (float[1,2] x) => (float[1,2] y) { y = Add(x, w) }"
     )
     model.graph.initializer.append(onnx.numpy_helper.from_array(np.float32([1, 2]), "w"))
     assert Graph(model.SerializeToString())(np.float32([0, 0]))["y"].tolist() == [1, 2]

@@ -62,7 +62,8 @@ def main(arguments: list[str] | None = None) -> None:
         _fail(str(error))
     except OSError as error:
         _fail(
-            f"{error.filename or 'A file'}: {error.strerror or error}; check the path, its permissions and free space."
+            f"{error.filename or 'A file'}: {error.strerror or error}; check the path, "
+            "its permissions and free space."
         )
 
 

@@ -56,7 +56,10 @@ def as_text(cell: Any) -> Any:
 
 
 def row_writer(file: TextIO, columns: Sequence[str]) -> Callable[[Mapping[str, Any]], object]:
-    """Write the header, and return a function that writes one row. Absent keys become empty cells."""
+    """Write the header, and return a function that writes one row.
+
+    Absent keys become empty cells.
+    """
     writer = csv.writer(file)
     writer.writerow(map(as_text, columns))
     return lambda row: writer.writerow([as_text(row.get(column)) for column in columns])

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 DISCLAIMER = "For research and teaching. Not a medical device."
-SCORES_NOTE = "Scores are not risks: they assume that every class is equally common, which inflates rare ones."
+SCORES_NOTE = "Scores are not risks: they treat all classes as equally common, inflating rare ones."
 HEADLINES = {
     "balanced_accuracy": "Balanced accuracy",
     "macro_auc": "Macro AUC",

@@ -15,7 +15,8 @@ from lesionlab.images.encode import is_ours
 from lesionlab.images.finding import MASK_FOLDER, photos_and_masks, walk
 
 _TEST_FOLDER = re.compile(
-    r"(val|valid|validation|test|testing)([_\- ]?(set|data|images))?|IS(IC|BI).*_(Validation|Test)(_.*)?",
+    r"(val|valid|validation|test|testing)([_\- ]?(set|data|images))?"
+    r"|IS(IC|BI).*_(Validation|Test)(_.*)?",
     re.I,
 )
 _NEUTRAL_FOLDER = re.compile(

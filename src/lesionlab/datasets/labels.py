@@ -133,7 +133,8 @@ def label_indices(labels: pd.Series, classes: Sequence[str], owner: str) -> np.n
     if unknown := sorted(name for name, match in known.items() if match is None):
         raise LesionlabError(
             f"{owner} has no class {some(unknown, 12)} (it has {some(classes, 12)}); rename each "
-            f"with --map '{unknown[0]}=CLASS', or leave its images unlabelled with --map '{unknown[0]}='."
+            f"with --map '{unknown[0]}=CLASS', or leave its images unlabelled with --map "
+            f"'{unknown[0]}='."
         )
     positions = {name: classes.index(match) for name, match in known.items()}
     return labels.map(positions | {"": -1}).to_numpy(int)

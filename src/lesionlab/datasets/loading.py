@@ -75,7 +75,8 @@ def load_dataset(
         )
     if strict and (mixed := dataset.across_sides()):
         raise LesionlabError(
-            f"The split puts images of one patient or lesion on two sides ({some(mixed, 3)}); move each to one side."
+            f"The split puts images of one patient or lesion on two sides ({some(mixed, 3)}); "
+            "move each to one side."
         )
     return dataset
 
@@ -169,7 +170,8 @@ class _Loader:
             rows = rows.groupby("path", as_index=False).first()
         if unlisted := sorted(set(folder.images.paths) - set(rows["path"])):
             self.notes.append(
-                f"{len(unlisted):,} images are in no label table and are left out ({some(unlisted, 2)})."
+                f"{len(unlisted):,} images are in no label table and are left out "
+                f"({some(unlisted, 2)})."
             )
         return rows.sort_values("path", ignore_index=True)
 

@@ -60,14 +60,16 @@ def read_predictions(path: Path, data: Dataset) -> Predictions:
     positions = pd.Series([rows[0] for rows in found])
     if len(shared := positions[positions.duplicated()]):
         raise LesionlabError(
-            f"{path}, row {table.index[shared.iloc[0]]}, fits several images; name each with its folder."
+            f"{path}, row {table.index[shared.iloc[0]]}, fits several images; "
+            "name each with its folder."
         )
     cells = table.iloc[positions]
     scores = cells[list(columns)].apply(numbers).to_numpy(float)
     if len(bad := np.argwhere(~np.isfinite(scores))):
         row, column = bad[0]
         raise LesionlabError(
-            f"{path}, row {cells.index[row]}, has no number under {list(columns)[column]}; every image needs "
+            f"{path}, row {cells.index[row]}, has no number under {list(columns)[column]}; "
+            "every image needs "
             "its scores (analyze --no-input-check scores refused images too)."
         )
     return Predictions(list(columns.values()), scores)
@@ -83,7 +85,7 @@ def _score_columns(table: pd.DataFrame, known: Sequence[str]) -> dict[str, str]:
             for c in head.columns.difference(ours)
             if plain(c) not in _NOT_SCORES and head[c].between(0, 1).all()
         ]
-        # A class that the truth lacks still competes for the top score, but a "confidence" must not.
+        # A class that the truth lacks competes for the top score; a "confidence" must not.
         completing = np.allclose(head[ours + others].sum(axis=1), 1, atol=0.02)
         named = {
             c: c

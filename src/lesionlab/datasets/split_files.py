@@ -36,7 +36,8 @@ def apply_split_file(table: pd.DataFrame, path: Path) -> pd.Series:
         if side and (position := index.find(reference)) is not None:
             if listed[position] not in ("", side):
                 raise LesionlabError(
-                    f"{path}, row {row}: {reference} is in both {listed[position]} and {side}; keep one."
+                    f"{path}, row {row}: {reference} is in both {listed[position]} and {side}; "
+                    "keep one."
                 )
             listed[position] = side
     given = pd.Series(listed, table.index)
@@ -47,6 +48,7 @@ def apply_split_file(table: pd.DataFrame, path: Path) -> pd.Series:
     mentioned = table["origin"].isin(table["origin"][given != ""])
     if len(unlisted := table["path"][mentioned & (given == "")]):
         raise LesionlabError(
-            f"{path} does not list {len(unlisted):,} images ({some(unlisted, 3)}); give each a split."
+            f"{path} does not list {len(unlisted):,} images ({some(unlisted, 3)}); "
+            "give each a split."
         )
     return given.where(mentioned, table["split"])

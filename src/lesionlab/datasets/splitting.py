@@ -12,7 +12,8 @@ def partition(strata: Array, groups: Array, shares: Sequence[float], seed: int) 
 
     Groups are dealt in random order, rarest stratum first, to the part that is furthest behind in
     that stratum. Unlike sorting by size, this gives every part the same kind of groups. A stratum
-    with at least as many groups as parts reaches every part, unless its groups went with a rarer one.
+    with at least as many groups as parts reaches every part, unless its groups went with a rarer
+    one.
 
     >>> partition(np.zeros(4, int), np.array([0, 0, 1, 1]), [0.5, 0.5], seed=0).tolist()
     [0, 0, 1, 1]

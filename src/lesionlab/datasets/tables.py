@@ -30,7 +30,10 @@ _HEADER_SEARCH_ROWS = 50
 
 
 def read_table(path: Path) -> pd.DataFrame:
-    """Read CSV, TSV or xlsx. Cells are stripped strings; the index is the row number in the file."""
+    """Read CSV, TSV or xlsx.
+
+    Cells are stripped strings; the index is the row number in the file.
+    """
     if not path.is_file():
         raise LesionlabError(f"{path} is not a file; check the path.")
     if path.stat().st_size > MAX_TABLE_BYTES:

@@ -1,4 +1,7 @@
-"""Asymmetry, border, colour and diameter of an outlined lesion. docs/measurements.md defines each."""
+"""Asymmetry, border, colour and diameter of an outlined lesion.
+
+docs/measurements.md defines each.
+"""
 
 import math
 
@@ -87,7 +90,10 @@ def longest_diameter(outline: Array) -> float:
 
 
 def perimeter(outline: Array) -> float:
-    """The border's length. Pixel stairs, which would add 5% to a circle, are smoothed away first."""
+    """The border's length.
+
+    Pixel stairs, which would add 5% to a circle, are smoothed away first.
+    """
     points = outline @ np.array([1, 1j])
     smooth = (
         sum(
@@ -120,7 +126,7 @@ def colour_shares(lab: Array) -> Array:
 
 
 def _aligned_patch(image: Image, mask: Mask, outline: Array) -> tuple[Array, Mask]:
-    """The lesion at a fixed size with its major axis level, so that pose and resolution drop out."""
+    """The lesion at a fixed size with its major axis level, so pose and resolution drop out."""
     centre, axes = principal_axes(outline)
     reach = _PATCH_MARGIN * (np.abs((outline - centre) @ axes.T).max() + 0.5)
     linear = axes.T * (2 * reach / _PATCH)
@@ -153,7 +159,7 @@ def _mean_distance(first: Array, second: Array, where: Mask) -> float:
 
 
 def _abruptness(colours: Array, inside: Mask) -> float:
-    """The change of lightness across a narrow band on the border, as a share of that across a wide one."""
+    """The step in lightness across a narrow band on the border, over that across a wide one."""
     solid, light = inside.view(np.uint8), colours[..., 0]
     depth = cv2.distanceTransform(solid, cv2.DIST_L2, 3) - cv2.distanceTransform(
         1 - solid, cv2.DIST_L2, 3

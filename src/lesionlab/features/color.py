@@ -30,7 +30,10 @@ def color_histograms(image: Image) -> Array:
 
 
 def color_statistics(image: Image, region: Mask | None = None) -> Array:
-    """STATISTICS of R, G and B inside `region`; 3x9. What is undefined (a flat colour's skew) is 0."""
+    """STATISTICS of R, G and B inside `region`; 3x9.
+
+    What is undefined (a flat colour's skew) is 0.
+    """
     table = np.zeros((3, len(STATISTICS)))
     for row, counts in zip(table, _histograms(image, region=region), strict=True):
         if len(levels := np.flatnonzero(counts)):

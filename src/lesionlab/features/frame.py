@@ -48,7 +48,10 @@ def look_at_frame(image: Image) -> Frame:
 
 
 def plain_appearance(frame: Frame) -> Array:
-    """Colour spread and texture, for models without a network. Log colours make skin tone a shift."""
+    """Colour spread and texture, for models without a network.
+
+    Log colours make skin tone a shift.
+    """
     if frame.appearance is not None:
         return frame.appearance
     logs = np.log(cv2.pyrDown(frame.small).astype(np.float32) + 8)

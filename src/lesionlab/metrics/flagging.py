@@ -17,7 +17,7 @@ def flag_metrics(
     groups: Array,
     prevalence: float | None = None,
 ) -> dict[str, Any]:
-    """Sensitivity and specificity, and predictive values at `prevalence` (default: these images')."""
+    """Sensitivity, specificity, and predictive values at `prevalence` (default: as here)."""
     positive = np.isin(truth, [classes.index(name) for name in concerning])
     columns = {
         "sensitivity": np.where(positive, high, np.nan),

@@ -18,7 +18,10 @@ def subgroup_metrics(
     groups: Array,
     strata: Mapping[str, Mapping[str, Array]],
 ) -> dict[str, dict[str, Any]]:
-    """By column and value. Subgroups hold different classes, so `classes` gives how many each has."""
+    """By column and value.
+
+    Subgroups hold different classes, so `classes` gives how many each has.
+    """
 
     def figures(rows: Array) -> dict[str, Any]:
         found = classification_metrics(truth[rows], scores[rows], classes, groups[rows])

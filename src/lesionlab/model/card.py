@@ -114,7 +114,7 @@ def card_text(card: Mapping[str, Any], *, brief: bool = False) -> str:
         )
         for title, parts in held["by"].items()
     ]
-    heading = f"On the {held['images']:,} held-out images that also set calibration and flag (95% intervals):\n"
+    heading = f"On the {held['images']:,} held-out images that set calibration (95% intervals):\n"
     limits = "Limits\n" + "\n".join(f"- {limit}" for limit in card["limits"])
     if brief:
         return f"{heading}{columns(results)}\n\n{columns(classes)}\n\nFlag: {rule}."

@@ -22,7 +22,10 @@ def cluster_map(
     on_death: Callable[[T], R],
     chunk: int = 16,
 ) -> Iterator[R]:
-    """`function` reaches each worker once. An item that keeps killing its worker gives `on_death`."""
+    """`function` reaches each worker once.
+
+    An item that keeps killing its worker gives `on_death`.
+    """
     if not find_spec("distributed"):
         raise LesionlabError(
             "--scheduler needs the dask extra; run pip install '.[dask]' in the lesionlab checkout."
@@ -68,7 +71,8 @@ def cluster_map(
                 yield from collect(*pending.popleft())
         except (TimeoutError, distributed.CancelledError, distributed.comm.CommClosedError):
             raise LesionlabError(
-                f"The scheduler at {scheduler} has no workers or went away; the same command resumes."
+                f"The scheduler at {scheduler} has no workers or went away; "
+                "the same command resumes."
             ) from None
         finally:
             if (

@@ -39,4 +39,5 @@ def render(template: str, **values: Any) -> str:
 
 def in_frame(page: str) -> str:
     """For notebooks, whose own styles a frame keeps apart from ours."""
-    return f'<div><iframe sandbox srcdoc="{html.escape(page)}" style="width:100%;height:640px;border:0"></iframe></div>'
+    style = "width:100%;height:640px;border:0"
+    return f'<div><iframe sandbox srcdoc="{html.escape(page)}" style="{style}"></iframe></div>'

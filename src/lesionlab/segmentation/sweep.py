@@ -16,15 +16,19 @@ _BOX_MARGIN = 0.15
 
 
 def neutrosophic_mask(image: Image, box: Box | None = None) -> Mask:
-    """Sweep, chain and fill. Without a `box` (left, top, right, bottom; 0 to 1), one is estimated."""
+    """Sweep, chain and fill.
+
+    Without a `box` (left, top, right, bottom; 0 to 1), one is estimated.
+    """
     return fill_chain(chain_points(sweep_points(image, box)), shape_of(image))
 
 
 def image_threshold(inside: Array, outside: Array) -> NeutrosophicNumber:
     """Theta's six inputs, from the colour contrast inside and outside the box.
 
-    The triangle spans the skin's noise, a quarter of the way to the lesion, and half of the way. T is
-    the share of the box above the peak, F that share outside, and I the share between the corners.
+    The triangle spans the skin's noise, a quarter of the way to the lesion, and half of the way. T
+    is the share of the box above the peak, F that share outside, and I the share between the
+    corners.
     """
     noise = float(np.percentile(outside, 75)) if outside.size else 0.0
     rise = max(float(np.percentile(inside, 90)) - noise, 0)
@@ -38,7 +42,8 @@ def image_threshold(inside: Array, outside: Array) -> NeutrosophicNumber:
 def sweep_points(image: Image, box: Box | None = None) -> Array:
     """Boundary points (n, 2 as x, y) on the lines perpendicular to the box's diagonal.
 
-    Each line is walked inward from both ends to where the colour has stepped by theta from the skin.
+    Each line is walked inward from both ends to where the colour has stepped by theta from the
+    skin.
     """
     contrast = lesion_contrast(resize(image, size_within(shape_of(image), _SIDE)))
     frame = np.array(contrast.shape[::-1])
@@ -74,7 +79,7 @@ def sweep_points(image: Image, box: Box | None = None) -> Array:
 
 
 def chain_points(points: Array) -> Array:
-    """Eq. 15-16: go on to the nearest unvisited point by Manhattan distance; the earlier wins a tie.
+    """Eq. 15-16: go on to the nearest unvisited point by Manhattan distance, earlier on a tie.
 
     >>> chain_points(np.array([[0, 0], [5, 5], [0, 4], [4, 0]])).tolist()
     [[0, 0], [0, 4], [5, 5], [4, 0]]

@@ -27,8 +27,8 @@ def fit_calibration(
 ) -> Calibration:
     """Minimise the class-weighted log loss, with a unit normal prior on log scale and biases.
 
-    The prior matters only where a class has a handful of lesions, and keeps them from ruling the fit.
-    It is centred on `start`, whose biases classes without any image keep.
+    The prior matters only where a class has a handful of lesions, and keeps them from ruling the
+    fit. It is centred on `start`, whose biases classes without any image keep.
     """
     weights = per_lesion_weights(lesions)
     weights = weights / np.bincount(labels, weights)[labels]

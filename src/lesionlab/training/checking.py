@@ -19,18 +19,25 @@ _FEWEST_GROUPS = 8
 
 
 def deepen_skin_tone(image: Image, depth: float) -> Image:
-    """Darken as more melanin would, blue most. `depth` runs from 0 to 1. A stand-in for real skin."""
+    """Darken as more melanin would, blue most.
+
+    `depth` runs from 0 to 1. A stand-in for real skin.
+    """
     return cv2.transform(image, np.diag(np.array([0.55, 0.42, 0.35]) ** depth))
+
+
+def with_mean_colour(image: Image, colour: Array) -> Image:
+    return cv2.transform(image, np.diag(colour / (image.mean(axis=(0, 1)) + 1)))
 
 
 def fit_input_check(
     appearances: Array, sharpness: Array, groups: Array, to_refuse: Sequence[Array]
 ) -> tuple[dict[str, Any], dict[str, Array]]:
-    """The check's numbers and arrays, from accepted images and from each set of examples to refuse."""
+    """The check's numbers and arrays, from accepted images and each set of examples to refuse."""
     centre, whitening = _whiten(appearances)
     distances = np.full(len(groups), 1e9)  # too few images to say what is unlike them
+    folds = partition(np.zeros(len(groups)), groups, [1 / _FOLDS] * _FOLDS, seed=0)
     if len(set(groups)) >= _FEWEST_GROUPS:
-        folds = partition(np.zeros(len(groups)), groups, [1 / _FOLDS] * _FOLDS, seed=0)
         for fold in np.unique(folds):
             others_centre, others_whitening = _whiten(appearances[folds != fold])
             distances[folds == fold] = np.linalg.norm(
@@ -38,16 +45,31 @@ def fit_input_check(
             )
     refusers = np.zeros((len(to_refuse), whitening.shape[1] + 1), np.float32)
     for refuser, examples in zip(refusers, to_refuse, strict=True):
-        both = (np.concatenate([appearances, examples]) - centre) @ whitening
-        fitted = LogisticRegression(C=0.1, max_iter=500).fit(
-            both, np.arange(len(both)) >= len(appearances)
+        refuser[:] = _refuser(
+            *((rows - centre) @ whitening for rows in (appearances, examples)), folds
         )
-        refuser[:] = np.append(fitted.coef_[0], fitted.intercept_)
     numbers = {
         "least_sharpness": float(np.quantile(sharpness, 0.005) * _SHARPNESS_MARGIN),
         "farthest": float(np.quantile(distances, 0.99) * _DISTANCE_MARGIN),
     }
     return numbers, {"centre": centre, "whitening": whitening, "refusers": refusers}
+
+
+def _refuser(accepted: Array, refused: Array, folds: Array) -> Array:
+    """Logistic weights, with the bias moved until almost no held-out accepted image is refused."""
+
+    def fit(rows: Array) -> Array:
+        both = np.concatenate([rows, refused])
+        fitted = LogisticRegression(C=0.1, max_iter=500).fit(
+            both, np.arange(len(both)) >= len(rows)
+        )
+        return np.append(fitted.coef_[0], fitted.intercept_)
+
+    padded = np.column_stack([accepted, np.ones(len(accepted))])
+    margins = [padded[folds == fold] @ fit(accepted[folds != fold]) for fold in np.unique(folds)]
+    weights = fit(accepted)
+    weights[-1] -= max(1, np.quantile(np.concatenate(margins), 0.997))
+    return weights
 
 
 def _whiten(appearances: Array) -> tuple[Array, Array]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Any
 
+import cv2
 import numpy as np
 
 from lesionlab.core.progress import tracked
@@ -25,7 +26,7 @@ from lesionlab.model.model import Model
 from lesionlab.parallel.threads import ordered_map
 from lesionlab.segmentation.outline import fill_outline, trace_outline
 from lesionlab.steps.network import GradientTrained, Network
-from lesionlab.training.checking import deepen_skin_tone, fit_input_check
+from lesionlab.training.checking import deepen_skin_tone, fit_input_check, with_mean_colour
 from lesionlab.training.job import Fit, Job
 from lesionlab.training.operating_point import set_operating_point
 
@@ -138,21 +139,27 @@ def _fit_check(
 ) -> tuple[dict[str, Any], dict[str, Array]]:
     has_network = held_appearances[0] is not None
 
-    def look(case: tuple[str, float]) -> tuple[Array, float]:
-        decoded = read_image(case[0], job.prepared.size)
-        sample = Sample(deepen_skin_tone(decoded.image, case[1]), decoded.size)
+    def look(case: tuple[str, float, Array | None]) -> tuple[Array, float, Array]:
+        path, depth, colour = case
+        decoded = read_image(path, job.prepared.size)
+        image = decoded.image if colour is None else with_mean_colour(decoded.image, colour)
+        sample = Sample(deepen_skin_tone(image, depth), decoded.size)
         frame = look_at_frame(sample.image)
         for action in (*job.prepared.actions, *job.actions) if has_network else ():
             action(sample)
-        return appearance_of(sample, frame), frame.sharpness
+        return appearance_of(sample, frame), frame.sharpness, np.array(cv2.mean(image)[:3])
 
-    def look_at(paths: Sequence[str]) -> tuple[Array, Array]:
-        # Every other image is darkened, on both sides, so that skin tone decides nothing.
-        cases = [(path, n % 2 * rng.random()) for n, path in enumerate(paths)]
-        found = list(
-            tracked(ordered_map(look, cases), len(cases), "Fitting the input check", job.progress)
+    def look_at(paths: Sequence[str], tints: Array | None = None) -> list[Array]:
+        # Half of all images are darkened, and half of those to refuse take an accepted image's
+        # colour, so that skin colour decides nothing.
+        cases = [
+            (path, n % 2 * rng.random(), None if tints is None or n % 4 < 2 else rng.choice(tints))
+            for n, path in enumerate(paths)
+        ]
+        found = tracked(
+            ordered_map(look, cases), len(cases), "Fitting the input check", job.progress
         )
-        return np.stack([a for a, _ in found]), np.array([s for _, s in found])
+        return [np.array(column) for column in zip(*found, strict=True)]
 
     rng = np.random.default_rng(job.seed)
     # Sources are drawn alike, so that a small clinic is as much at home as a large one.
@@ -160,12 +167,12 @@ def _fit_check(
     rows = rng.choice(
         len(sizes), job.check_images(), replace=False, p=sizes**-0.5 / (sizes**-0.5).sum()
     )
-    appearances, sharpness = look_at(list(job.data.table["path"].iloc[rows]))
+    appearances, sharpness, colours = look_at(list(job.data.table["path"].iloc[rows]))
     groups = job.data.groups[rows]
     if has_network:
         appearances = np.concatenate([appearances, np.array(held_appearances)])
         groups = np.concatenate([groups, job.data.groups[job.holdout]])
     numbers, parts = fit_input_check(
-        appearances, sharpness, groups, [look_at(p)[0] for p in refuse.values()]
+        appearances, sharpness, groups, [look_at(p, colours)[0] for p in refuse.values()]
     )
     return numbers | {"reasons": list(refuse)}, parts

@@ -39,7 +39,8 @@ def check_ready(recipe: Recipe, device: str) -> None:
     """Fail before any work if the extra, the device or an encoder's name is missing."""
     if _network_count(recipe) and not all(map(find_spec, ("torch", "timm", "onnx"))):
         raise LesionlabError(
-            f"Training {recipe.name} needs the train extra; run pip install '.[train]' in the lesionlab checkout."
+            f"Training {recipe.name} needs the train extra; "
+            "run pip install '.[train]' in the lesionlab checkout."
         )
     if _network_count(recipe):
         from lesionlab.training.networks.fitting import check_networks

@@ -35,6 +35,7 @@ class Job:
     # The exported form of the steps since the first fitted one.
     actions: list[Action] = field(default_factory=list)
     base: Model | None = None  # the model to fine-tune
+    images_to_refuse: int = 0
     closing_seconds: float = 2.0  # set aside for what follows the training loops
     networks_left: int = 0  # that have yet to take their share of the time
 

@@ -67,7 +67,8 @@ def set_operating_point(
     )
     if flag.concerning and threshold is None:
         log.warning(
-            "The flag will be not_assessed: it needs %d held-out concerning lesions, and there are %d.",
+            "The flag will be not_assessed: it needs %d held-out concerning lesions, "
+            "and there are %d.",
             lesions_needed(flag.target_sensitivity),
             len(set(held.lesions[positive])),
         )

@@ -41,7 +41,8 @@ def load_recipe(
     path = _FOLDER / f"{method}.toml" if str(method) in built_in_recipes() else Path(method)
     if not path.is_file():
         raise LesionlabError(
-            f"There is no method {str(method)!r}; use a recipe file, a preset (see info --methods) or one of {some(built_in_recipes(), 20)}."
+            f"There is no method {str(method)!r}; use a recipe file, "
+            f"a preset (see info --methods) or one of {some(built_in_recipes(), 20)}."
         )
     try:
         content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -125,7 +126,8 @@ def _build_step(entry: dict[str, Any], method: AnyPath) -> Step:
     valid = [field.name for field in dataclasses.fields(kind)]
     if unknown := settings.keys() - set(valid):
         raise LesionlabError(
-            f"{method}: step {name} has no setting {some(unknown)}; it has {some(valid, 30) or 'none'}."
+            f"{method}: step {name} has no setting {some(unknown)}; "
+            f"it has {some(valid, 30) or 'none'}."
         )
     try:
         return pydantic.TypeAdapter(kind).validate_python(settings)
@@ -143,11 +145,13 @@ def _check_order(steps: tuple[Step, ...], method: AnyPath) -> None:
     for step in steps:
         for field in sorted(step.needs() - known):
             raise LesionlabError(
-                f"{method}: step {step.name} needs {field}; put one of {_providers(field)} before it."
+                f"{method}: step {step.name} needs {field}; "
+                f"put one of {_providers(field)} before it."
             )
         if stacked:
             raise LesionlabError(
-                f"{method}: a step fitted on the holdout must come last; move {step.name} before it."
+                f"{method}: a step fitted on the holdout must come last; "
+                f"move {step.name} before it."
             )
         stacked = getattr(step, "fit_on", "") == "holdout"
         known |= step.provides()

@@ -11,7 +11,7 @@ _SMOOTHING = 20
 
 
 def sampling_weights(job: Job, rows: Array, balance: float) -> Array:
-    """Weigh each lesion alike however often it was photographed, and lift rare classes and sources."""
+    """Weigh lesions alike however often photographed, and lift rare classes and sources."""
     frame = pd.DataFrame(
         {"label": job.labels, "source": job.data.table["source"], "lesion": job.data.lesions}
     ).iloc[rows]

@@ -96,7 +96,7 @@ def create_app(models: Sequence[Model]) -> FastAPI:
     def download(
         kind: Literal["table", "masks", "report"], cards: list[downloads.Card], model: int = 0
     ) -> Response:
-        """`results.csv`, `masks.zip` or `report.html` from the `card` objects of earlier answers."""
+        """The table, masks or report, from the `card` objects of earlier answers."""
         analyzer = replace(analyzer_for(model), scores_only=True)
         if kind == "table":
             name, content = "results.csv", downloads.table(cards, analyzer.columns())

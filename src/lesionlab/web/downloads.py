@@ -1,4 +1,7 @@
-"""The table, masks and report of the page's batch. The server keeps nothing, so the page sends it."""
+"""The table, masks and report of the page's batch.
+
+The server keeps nothing, so the page sends it.
+"""
 
 import base64
 import io

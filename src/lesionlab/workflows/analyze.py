@@ -51,7 +51,10 @@ def one_or_many(source: object, results: Iterable[Result]) -> Any:
 
 
 class Analysis:
-    """Iterate to get a Result per image. With `out`, its files are whole when the iteration ends."""
+    """Iterate to get a Result per image.
+
+    With `out`, its files are whole when the iteration ends.
+    """
 
     def __init__(
         self,

@@ -50,7 +50,8 @@ class Prior:
             or not any(shares.values())
         ):
             raise LesionlabError(
-                f"The prior {name} must give a share or count for each of {some(model.classes, 30)}, and no other class."
+                f"The prior {name} must give a share or count for each of "
+                f"{some(model.classes, 30)}, and no other class."
             )
         return cls(name, tuple(float(shares[label]) for label in model.classes))
 

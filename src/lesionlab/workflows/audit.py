@@ -125,7 +125,8 @@ def audit(
             *data.conflicts,
             *(f"Lesion {lesion} is {some(rows['label'].unique())}" for (_, lesion), rows in mixed),
             *(
-                f"{p['first']} is {p['first_label']}, but its repeat {p['second']} is {p['second_label']}"
+                f"{p['first']} is {p['first_label']}, but its repeat {p['second']} is "
+                f"{p['second_label']}"
                 for p in pairs
                 if p["first_label"] and p["second_label"] not in ("", p["first_label"])
             ),
@@ -188,7 +189,8 @@ def _telling_columns(table: pd.DataFrame, groups: np.ndarray) -> list[str]:
             found.append(
                 (
                     score,
-                    f"{column} alone gives a balanced accuracy of {score:.2f} (chance: {chance:.2f})",
+                    f"{column} alone gives a balanced accuracy of {score:.2f} (chance: "
+                    f"{chance:.2f})",
                 )
             )
     return [text for _, text in sorted(found, reverse=True)]

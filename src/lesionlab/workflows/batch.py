@@ -105,7 +105,8 @@ class _Journal:
         self._committed = time.monotonic()
         self._execute("PRAGMA synchronous = NORMAL")
         self._execute(
-            "CREATE TABLE IF NOT EXISTS done (path BLOB PRIMARY KEY, stamp BLOB, outputs TEXT, result TEXT)"
+            "CREATE TABLE IF NOT EXISTS done (path BLOB PRIMARY KEY, stamp BLOB, outputs TEXT, "
+            "result TEXT)"
         )
 
     def _execute(self, query: str, *values: object) -> sqlite3.Cursor:
@@ -113,7 +114,8 @@ class _Journal:
             return self._database.execute(query, values)
         except sqlite3.Error as error:
             raise LesionlabError(
-                f"Cannot record progress in {self._path} ({error}); free some space, end any other run "
+                f"Cannot record progress in {self._path} ({error}); free some space, "
+                "end any other run "
                 "into this place, or delete that file."
             ) from None
 

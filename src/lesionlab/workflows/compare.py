@@ -46,8 +46,8 @@ def compare(
     """Rank recipes, presets, `.lesion` files and prediction tables.
 
     They are scored on the data's `test` rows, or on a fifth of its groups if it has none. With
-    `folds`, they are scored on grouped folds of the rows not marked `test`. `time_limit` is for each
-    method and fold. A list among `options` makes a grid. With `out`, the same call resumes.
+    `folds`, they are scored on grouped folds of the rows not marked `test`. `time_limit` is for
+    each method and fold. A list among `options` makes a grid. With `out`, the same call resumes.
     """
     contestants = line_up(methods, options or {})
     Budget.of(time_limit, epochs, None)
@@ -135,9 +135,7 @@ def _pool(trials: list[Trial], rows: Array) -> Trial:
     if failed := next((trial for trial in trials if trial.error), None):
         return failed
     if any(trial.classes != trials[0].classes for trial in trials):
-        return Trial(
-            error="A class is missing from some folds' training rows; use fewer folds or merge classes."
-        )
+        return Trial(error="A class is missing from a fold's training rows; use fewer folds.")
     outcomes = [outcome for trial in trials for outcome in trial.outcomes]
     return replace(
         trials[0],

@@ -21,7 +21,10 @@ class Contestant:
 
 
 def line_up(methods: Sequence[AnyPath | Model], options: Mapping[str, Any]) -> list[Contestant]:
-    """Check every method and option before any work. An option reaches the recipes that have its step."""
+    """Check every method and option before any work.
+
+    An option reaches the recipes that have its step.
+    """
     found, used = [], set[str]()
     for method in methods:
         if isinstance(method, Model):

@@ -127,10 +127,11 @@ def outcomes_of_model(
         else []
     )
     if seen.any():
-        finding = f"{seen.sum():,} of these images, or others of the same patient or lesion, trained {model.name}"
+        finding = f"{seen.sum():,} of these images or their groups trained {model.name}"
         if not allow_overlap:
             raise LesionlabError(
-                f"{finding} ({some(data.table['path'][seen], 3)}); pass the --split that it trained with, or --allow-overlap."
+                f"{finding} ({some(data.table['path'][seen], 3)}); "
+                "pass the --split that it trained with, or --allow-overlap."
             )
         notes.append(f"OVERLAP: {finding}, so these figures flatter it.")
     return [outcome for outcome, _ in done], notes
@@ -151,7 +152,8 @@ def outcomes_of_table(path: Path, data: Dataset) -> tuple[list[str], list[Outcom
     labelled = (data.table["label"] != "").to_numpy()
     if not labelled.any():
         raise LesionlabError(
-            "These images have no labels to score the predictions against; name a table with --labels."
+            "These images have no labels to score the predictions against; "
+            "name a table with --labels."
         )
     found = read_predictions(path, data.subset(labelled))
     label_indices(data.table["label"], found.classes, str(path))
@@ -163,7 +165,8 @@ def _score_masks(folder: Path, data: Dataset, outcomes: list[Outcome], progress:
     table = data.table[data.table["mask"] != ""]
     if table.empty:
         raise LesionlabError(
-            "These images have no true masks; put them beside the images as <name>_segmentation.png."
+            "These images have no true masks; put them beside the images as "
+            "<name>_segmentation.png."
         )
     masks = find_masks(list(table["path"]), folder)
 

@@ -73,7 +73,8 @@ class Evaluation:
         }
         if not readable.all():
             self._note(
-                f"{(~readable).sum():,} unreadable files are not scored ({some(data.table['path'][~readable], 3)})."
+                f"{(~readable).sum():,} unreadable files are not scored "
+                f"({some(data.table['path'][~readable], 3)})."
             )
         self.truth, self.scores = np.empty(0, int), np.empty((0, len(classes)))
         self.scored = readable & (data.table["label"] != "").to_numpy() & bool(classes)
@@ -168,7 +169,8 @@ class Evaluation:
             if "flag" in metrics
         ]
         blocks = [
-            f"{metrics['images']:,} images in {metrics['groups']:,} groups, with 95% intervals\n{columns(rows)}"
+            f"{metrics['images']:,} images in {metrics['groups']:,} groups, "
+            f"with 95% intervals\n{columns(rows)}"
         ]
         if "per_class" in metrics:
             blocks.append(

@@ -54,7 +54,8 @@ class FeatureSet:
         return self._recipe.input_size()
 
     def settings(self) -> str:
-        return f"features {self.name} {self.name in _RECIPES or as_model(self.model).digest} {self.mm_per_pixel}"
+        model = None if self.name in _RECIPES else as_model(self.model).digest
+        return f"features {self.name} {model} {self.mm_per_pixel}"
 
     def names(self) -> list[str]:
         if self.name == "abcd":

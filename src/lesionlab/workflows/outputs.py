@@ -87,7 +87,8 @@ def find_masks(images: list[str], folder: Path) -> dict[str, str]:
     found = match_masks(named or {f: f.stem for f in files if str(f) not in photos}, images, folder)
     if missing := [image for image in images if image not in found]:
         raise LesionlabError(
-            f"{folder} has no mask for {len(missing):,} images ({some(missing, 3)}); add each as <name>_segmentation.png."
+            f"{folder} has no mask for {len(missing):,} images ({some(missing, 3)}); "
+            "add each as <name>_segmentation.png."
         )
     return found
 

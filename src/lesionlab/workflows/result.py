@@ -55,7 +55,9 @@ class Result:
         return read_image(self.image, at_least).image if self.pixels is None else self.pixels
 
     def heatmap(self, name: str | None = None) -> Array | None:
-        """Where a network sees more of a class (default: the predicted one) than of the others; 0 to 1."""
+        """Where a network sees more of a class (default: the predicted one) than of the others; 0
+        to 1.
+        """
         if self.evidence is None or not self.scores:
             return None
         lead = self.evidence[list(self.scores).index(name or self.prediction)] - self.evidence.mean(

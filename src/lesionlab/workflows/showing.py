@@ -25,7 +25,9 @@ def kind_of(status: str, flag: str) -> str:
 
 
 class Gallery:
-    """Counts every result and keeps the first MOST_CARDS to show: flagged, then refused, then the rest."""
+    """Counts every result and keeps the first MOST_CARDS to show: flagged, then refused, then the
+    rest.
+    """
 
     def __init__(self, most: int = MOST_CARDS) -> None:
         self.counts: Counter[str] = Counter()

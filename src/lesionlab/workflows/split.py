@@ -27,7 +27,8 @@ def split(
 ) -> pd.DataFrame:
     """A table of `image` and `split`. With `folds` it also has `fold`, and fold 1 is `test`.
 
-    `hold_out=(column, value)` makes the test side of those rows, and of their patients' other images.
+    `hold_out=(column, value)` makes the test side of those rows, and of their patients' other
+    images.
     """
     data = as_dataset(data, files=False)
     if out is not None:
@@ -71,7 +72,8 @@ def _site_rows(data: Dataset, name: str, value: str) -> np.ndarray:
     rows = np.isin(data.groups, data.groups[chosen])
     if not rows.any() or rows.all():
         raise LesionlabError(
-            f"Holding out {name}={value} leaves one side empty; {name} has {some(data.table[column].unique(), 20)}."
+            f"Holding out {name}={value} leaves one side empty; "
+            f"{name} has {some(data.table[column].unique(), 20)}."
         )
     if moved := int((rows & ~chosen).sum()):
         log.info(

@@ -72,6 +72,7 @@ def train(
         closing(Prepared(recipe, folder)) as prepared,
     ):
         job = start_job(recipe, data, prepared, budget, folder, seed, device, progress, base)
+        job.images_to_refuse = sum(map(len, to_refuse.values()))
         flag = plan_flag(job.classes, concerning, target_sensitivity)
         model = finish(recipe, fit_steps(recipe, job), job, flag, to_refuse)
         if out is not None:

@@ -61,7 +61,10 @@ class Stores:
 
 @dataclass
 class Trials:
-    """Called with a fold's test rows, gives a Trial per recipe. Finished ones are kept in `folder`."""
+    """Called with a fold's test rows, gives a Trial per recipe.
+
+    Finished ones are kept in `folder`.
+    """
 
     data: Dataset
     recipes: list[Recipe]

@@ -51,7 +51,8 @@ def create_encoder(encoder: str, *, pretrained: bool, drop_path: float) -> tuple
         )
     except Exception as error:  # the hub client, safetensors and timm each have their own types
         raise LesionlabError(
-            f"The weights of {encoder} could not be loaded ({str(error).splitlines()[0][:120]}); check "
+            f"The weights of {encoder} could not be loaded ({str(error).splitlines()[0][:120]}); "
+            "check "
             "the name and the network, or pass --encoder a folder that holds them."
         ) from None
     return model, name

@@ -36,6 +36,7 @@ def export(network: nn.Module, example: Array) -> bytes:
         wanted = expected[name][0].numpy()
         if not np.abs(found - wanted).max() <= 2e-3 * max(1.0, np.abs(wanted).max()):
             raise LesionlabError(
-                f"The exported network's {name} differ from the trained one's; choose another encoder."
+                f"The exported network's {name} differ from the trained one's; "
+                "choose another encoder."
             )
     return file.getvalue()

@@ -111,7 +111,7 @@ def start_loop(
     )
     seconds = 0.0
     closing = exports * _rehearse_closing(
-        network, example, int(job.holdout.sum()) + job.check_images()
+        network, example, int(job.holdout.sum()) + job.check_images() + job.images_to_refuse
     )
     if job.budget.seconds:
         job.closing_seconds += closing
@@ -127,7 +127,10 @@ def start_loop(
 
 
 def _rehearse_closing(network: nn.Module, example: Array, holdout_count: int) -> float:
-    """Time the export and the holdout pass. An encoder that cannot be exported fails here, early."""
+    """Time the export and the holdout pass.
+
+    An encoder that cannot be exported fails here, early.
+    """
     start = time.monotonic()
     graph = Graph(export(network, example))
     graph(example)

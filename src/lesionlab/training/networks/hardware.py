@@ -50,7 +50,7 @@ def has_fast_bfloat16(device: torch.device) -> bool:
 
 
 def _keep_freed_memory() -> None:
-    """glibc returns each large tensor to the kernel, and faulting it in again costs a fifth of a step."""
+    """glibc returns large tensors to the kernel; faulting them in again slows a step by a fifth."""
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_max = -1, -4
         ctypes.CDLL(None).mallopt(trim_threshold, 2**30)

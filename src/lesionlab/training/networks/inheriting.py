@@ -11,7 +11,10 @@ from lesionlab.training.networks.lesion_net import LesionNet
 
 
 def inherit_weights(network: LesionNet, base: Model, classes: list[str]) -> None:
-    """Copy every weight. Classes that the base knows keep their row of the head; others start anew."""
+    """Copy every weight.
+
+    Classes that the base knows keep their row of the head; others start anew.
+    """
     with blaming(base.name):
         graph = onnx.load_model_from_string(
             base.parts[f"steps/{len(base.recipe.steps) - 1}/network"]

@@ -88,7 +88,8 @@ class LesionNet(nn.Module):
             outputs["mask"] = self.decoder(maps)
         if not self.training:
             outputs["embedding"] = embedding
-            pooled = [functional.adaptive_avg_pool2d(m, 1).flatten(1) for m in maps]
+            # The last stage has learned to see every image as some lesion, so it is left out.
+            pooled = [functional.adaptive_avg_pool2d(m, 1).flatten(1) for m in maps[:-1]]
             outputs["appearance"] = torch.cat(pooled, dim=1) if pooled else embedding * 1
             outputs["evidence"] = self.head(last.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
         return outputs

@@ -69,7 +69,7 @@ class Loop:
             self._resume()
 
     def run(self, seconds: float, phase: str, until: float = 1.0) -> None:
-        """Train until that share of the run is done; the whole run lasts `seconds` or the epochs."""
+        """Train until that share of the run, which lasts `seconds` or the epochs, is done."""
         job, at = self.task.job, self.position
         per_epoch = math.ceil(len(self.task.rows) / self.step.batch_size)
         tensors = [

@@ -39,7 +39,7 @@ class _Group(nn.Module):
 
 
 class ParallelConv1dNet(nn.Module):
-    """Groups A and B slide along the 256 bins; C and D see the transpose and slide along the rows."""
+    """Groups A and B slide along the 256 bins; C and D, on the transpose, along the rows."""
 
     mean: Tensor
     deviation: Tensor
