@@ -44,7 +44,6 @@ def results(arguments):
             data,
             out=arguments.work / f"evaluation-{number}",
             by=["source"],
-            allow_overlap=number == 2,
         )
         figures = [
             figure(found.metrics, name) for name in ("balanced_accuracy", "macro_auc", "jaccard")

@@ -193,3 +193,10 @@ def test_a_missing_file_does_not_take_its_namesake(make):
     )
     data = ll.load_dataset(folder)
     assert (list(data.table["label"]), list(data.groups)) == (["z", "y"], [0, 0])
+
+
+def test_excluding_images(make):
+    folder = make("x/a.jpg y/b.jpg")
+    assert column(ll.load_dataset(folder, exclude=["a"])) == {"b": "y"}
+    with pytest.raises(ll.LesionlabError, match="not in the data"):
+        ll.load_dataset(folder, exclude=["c"])

@@ -95,6 +95,7 @@ _DATA_OPTIONS: dict[str, dict[str, Any]] = {
         "multiple": True,
         "help": "More data, whose labels are ignored.",
     },
+    "--exclude": {"metavar": "IMAGE", "multiple": True, "help": "Leave this image out."},
     "--image-column": {"help": "The column that names the image."},
     "--label-column": {"help": "The column that holds the class."},
     "--group-column": {"help": "Also keep rows with one value here together; `none` is leaky."},

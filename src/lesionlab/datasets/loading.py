@@ -28,6 +28,7 @@ def load_dataset(
     labels: AnyPath | None = None,
     split: AnyPath | None = None,
     masks_only: Sequence[AnyPath] = (),
+    exclude: Sequence[str] = (),
     image_column: str | None = None,
     label_column: str | None = None,
     group_column: str | None = None,
@@ -59,6 +60,14 @@ def load_dataset(
     table = pd.concat(loaded, ignore_index=True).fillna("")
     if len(twice := table["path"][table["path"].map(os.path.abspath).duplicated()]):
         raise LesionlabError(f"{twice.iloc[0]} is given twice; name each folder once.")
+    if exclude:
+        index = FileIndex(table["path"])
+        dropped = {name: index.find(name) for name in exclude}
+        if unknown := [name for name, row in dropped.items() if row is None]:
+            raise LesionlabError(
+                f"--exclude names {some(unknown)}, which is not in the data; check the name."
+            )
+        table = table.drop(index=list(dropped.values())).reset_index(drop=True)
     table["label"] = unify_labels(table["label"], label_map or {})
     if split:
         table["split"] = apply_split_file(table, Path(split))

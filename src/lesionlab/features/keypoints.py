@@ -11,7 +11,7 @@ KEYPOINT_SIDE = 400
 KEYPOINT = np.dtype(
     [("place", np.float32, 2), ("angle", np.float32), ("descriptor", np.uint8, 128)]
 )
-SAME_SKIN = 8  # agreeing points
+SAME_SKIN = 7  # agreeing points
 _POINTS = 400
 _RATIO = 0.85
 

@@ -68,9 +68,8 @@ def class_statistic(truth: Array, scores: Array, *, auc: bool = True) -> Statist
 
 
 def balanced_support(truth: Array, groups: Array) -> float:
-    """How many groups an average over classes in effect rests on (Welch and Satterthwaite)."""
-    counts = np.array([len(np.unique(groups[truth == n])) for n in np.unique(truth)], float)
-    return float((1 / counts).sum() ** 2 / (1 / counts**3).sum())
+    """An average over classes is as unsure as its rarest class: that class's count of groups."""
+    return min(len(np.unique(groups[truth == n])) for n in np.unique(truth))
 
 
 def classification_metrics(

@@ -25,13 +25,13 @@ class GradientTrained(Step):
     """The settings of the training loop."""
 
     optimizer: Optimizer = "adamw"
-    learning_rate: Annotated[float, Gt(0)] = 8e-4
+    learning_rate: Annotated[float, Gt(0)] = 6e-4
     weight_decay: Annotated[float, Ge(0)] = 0.05
     batch_size: Annotated[int, Ge(2), Le(4096)] = 24
     schedule: Literal["cosine", "constant"] = "cosine"
     # 0 samples lesions as they come, 1 samples every class equally; the loss makes up the rest.
-    balance: Annotated[float, Ge(0), Le(1)] = 0.6
-    dropout: Share = 0.2
+    balance: Annotated[float, Ge(0), Le(1)] = 0.5
+    dropout: Share = 0.3
 
     @property
     def fitted(self) -> bool:
@@ -84,7 +84,8 @@ class Network(ImageTrained):
     encoder: str = "auto"
     pretrained: bool = True
     outline: bool = True
-    drop_path: Share = 0.1
+    mixup: Annotated[float, Ge(0), Le(2)] = 0.25  # the Beta parameter; 0 turns it off
+    drop_path: Share = 0.15
     frozen_stride: Literal[0, 2, 4, 8, 16, 32] = 4  # layers down to this stride keep their weights
 
     def provides(self) -> set[str]:

@@ -73,7 +73,10 @@ def fit_steps(
     """`known` holds what was fitted on these same rows, by the steps that led to it."""
     known = {} if known is None else known
     fits = [Fit(step, {}) for step in recipe.unfitted_start()]
-    job.closing_seconds += job.check_images() * job.prepared.seconds_each
+    # The card's intervals and the input check's fit, which grow with the holdout.
+    job.closing_seconds += (
+        job.check_images() * job.prepared.seconds_each + 0.003 * job.holdout.sum()
+    )
     job.networks_left = _network_count(recipe)
     for step in recipe.steps[len(fits) :]:
         if (path := recipe.steps[: len(fits) + 1]) not in known:

@@ -36,7 +36,7 @@ class Job:
     actions: list[Action] = field(default_factory=list)
     base: Model | None = None  # the model to fine-tune
     images_to_refuse: int = 0
-    closing_seconds: float = 2.0  # set aside for what follows the training loops
+    closing_seconds: float = 1.0  # set aside for what follows the training loops
     networks_left: int = 0  # that have yet to take their share of the time
 
     def __post_init__(self) -> None:

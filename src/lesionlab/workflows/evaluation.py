@@ -9,10 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lesionlab.core.classes import describe_class
 from lesionlab.core.errors import LesionlabError, some
 from lesionlab.core.files import AnyPath, write_csv, write_json, write_text
-from lesionlab.core.text import HEADLINES, columns, figure
 from lesionlab.core.types import Array
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.datasets.labels import label_indices
@@ -23,6 +21,7 @@ from lesionlab.metrics.classification import calibration_error, classification_m
 from lesionlab.metrics.flagging import flag_metrics
 from lesionlab.metrics.overlap import MASK_FIGURES
 from lesionlab.metrics.subgroups import subgroup_metrics
+from lesionlab.reports.summary import evaluation_text
 
 _WORST_SHOWN = 12
 
@@ -159,53 +158,7 @@ class Evaluation:
         return self.metrics[name]
 
     def __repr__(self) -> str:
-        metrics = self.metrics
-        rows = [
-            [title, figure(metrics, name)] for name, title in HEADLINES.items() if name in metrics
-        ]
-        rows += [
-            [f"Flag {n}", figure(metrics["flag"], n)]
-            for n in ("sensitivity", "specificity")
-            if "flag" in metrics
-        ]
-        blocks = [
-            f"{metrics['images']:,} images in {metrics['groups']:,} groups, "
-            f"with 95% intervals\n{columns(rows)}"
-        ]
-        if "per_class" in metrics:
-            blocks.append(
-                columns(
-                    [["Class", "Images", "Sensitivity", "Specificity", "AUC"]]
-                    + [
-                        [
-                            describe_class(c),
-                            r["images"],
-                            *(figure(r, n) for n in ("sensitivity", "specificity", "auc")),
-                        ]
-                        for c, r in metrics["per_class"].items()
-                    ]
-                )
-            )
-        for column, parts in metrics.get("by", {}).items():
-            shown = [
-                name for name in ("balanced_accuracy", "macro_auc", "jaccard") if name in metrics
-            ]
-            blocks.append(
-                columns(
-                    [[f"By {column}", "Images", *(HEADLINES[n] for n in shown)]]
-                    + [
-                        [value, r["images"], *(figure(r, n) for n in shown)]
-                        for value, r in parts.items()
-                    ]
-                )
-            )
-        refused = metrics["refusals"]["count"]
-        notes = (
-            [f"The input check would refuse {refused:,} images; they are scored all the same."]
-            if refused
-            else []
-        )
-        return "\n\n".join(filter(None, [*blocks, "\n".join(notes + metrics["notes"])]))
+        return evaluation_text(self.metrics)
 
     def html(self) -> str:
         from lesionlab.reports.pages import render

@@ -65,7 +65,7 @@ def fit_network(step: Network, job: Job) -> Fit:
     if job.base:
         inherit_weights(network, job.base, job.classes)
     example = resize(job.example(0)[0].image, step.size)
-    task = ImageTask(job, step, masks=outline)
+    task = ImageTask(job, step, masks=outline, mixup=step.mixup)
     (graph,), details = train_and_export(network, task, step, example, name)
     return Fit(step, {"network": graph}, details)
 

@@ -82,8 +82,8 @@ class Loop:
         while at.done < until and not (job.budget.stop.is_set() and at.batches):
             losses.append(self._learn_batch())
             at.batches += 1
-            # Averages over about the last twentieth of the batches so far.
-            torch._foreach_lerp_(tensors[0], tensors[1], max(0.002, min(1.0, 20 / at.batches)))
+            # Averages over about the last eighth of the batches so far.
+            torch._foreach_lerp_(tensors[0], tensors[1], max(0.001, min(1.0, 8 / at.batches)))
             now = time.monotonic()
             if job.budget.epochs:
                 at.done = at.batches / (per_epoch * job.budget.epochs)

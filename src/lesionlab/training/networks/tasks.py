@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -18,9 +19,9 @@ from lesionlab.training.job import Job
 from lesionlab.training.sampling import log_priors, sampling_weights
 
 _BARE_SKIN_SHARE = 0.03
-_MASK_WEIGHT = 1.0
+_MASK_WEIGHT = 0.7
 _BOX_WEIGHT = 10.0
-_LABEL_SMOOTHING = 0.03
+_CLEAREST_BLEND = 0.75  # below this share, an image's outline is no fair target
 # Until this share of the run, train at this share of the full size.
 _GROWTH = ((0.35, 0.57), (0.7, 0.78))
 
@@ -53,21 +54,20 @@ class Task:
     def loss(self, outputs: dict[str, Tensor], batch: dict[str, Tensor]) -> Tensor:
         # Adding the priors here leaves the network's own scores balanced (logit adjustment).
         scores = outputs["scores"].float() + self._log_priors.to(batch["label"].device)
-        losses = functional.cross_entropy(
-            scores,
-            batch["label"],
-            ignore_index=-1,
-            reduction="none",
-            label_smoothing=_LABEL_SMOOTHING,
-        )
+        losses = functional.cross_entropy(scores, batch["label"], ignore_index=-1, reduction="none")
+        if "share" in batch:
+            others = functional.cross_entropy(
+                scores, batch["other_label"], ignore_index=-1, reduction="none"
+            )
+            losses = torch.lerp(others, losses, batch["share"])
         return _mean_where(losses, batch["label"] >= 0)
 
 
 class ImageTask(Task):
-    def __init__(self, job: Job, step: ImageTrained, *, masks: bool) -> None:
+    def __init__(self, job: Job, step: ImageTrained, *, masks: bool, mixup: float = 0) -> None:
         has_mask = (job.data.table["mask"] != "").to_numpy() & masks
         super().__init__(job, step, np.flatnonzero(~job.holdout & ((job.labels >= 0) | has_mask)))
-        self.step, self.masks = step, masks
+        self.step, self.masks, self.mixup = step, masks, mixup
         self._inherited: dict[int, Any] = {}
 
     def size_at(self, done: float) -> Size:
@@ -81,7 +81,15 @@ class ImageTask(Task):
         self, rows: Array, done: float, rng: np.random.Generator
     ) -> list[dict[str, Array]]:
         seeded = zip(rows, rng.spawn(len(rows)), strict=True)
-        return list(ordered_map(lambda pair: self._example(pair[0], done, pair[1]), seeded))
+        examples = list(ordered_map(lambda pair: self._example(pair[0], done, pair[1]), seeded))
+        if not self.mixup:
+            return examples
+        shares = rng.beta(self.mixup, self.mixup, len(rows))
+        others = rng.permutation(len(rows))
+        return [
+            _blend(a, examples[b], max(s, 1 - s))
+            for a, b, s in zip(examples, others, shares, strict=True)
+        ]
 
     def _example(self, row: int, done: float, rng: np.random.Generator) -> dict[str, Array]:
         sample, truth = self.job.example(row)
@@ -134,6 +142,17 @@ class ImageTask(Task):
             errors = (outputs["box"].float() - batch["box"]).abs().mean(1)
             loss = loss + _BOX_WEIGHT * _mean_where(errors, batch["has_mask"])
         return loss
+
+
+def _blend(main: dict[str, Array], other: dict[str, Array], share: float) -> dict[str, Array]:
+    """Mixup, which keeps a network from learning the few lesions of a rare class by heart."""
+    share = share if min(main["label"], other["label"]) >= 0 else 1.0
+    return main | {
+        "input": cv2.addWeighted(main["input"], share, other["input"], 1 - share, 0),
+        "share": np.array(share, np.float32),
+        "other_label": other["label"],
+        "has_mask": main["has_mask"] & (share >= _CLEAREST_BLEND),
+    }
 
 
 def _mean_where(values: Tensor, chosen: Tensor) -> Tensor:
