@@ -51,6 +51,8 @@ def main(arguments: list[str] | None = None) -> None:
     # We run an image per core; libraries that also spread each call would only compete.
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # PyTorch's threads spin while they wait, which cripples training on a busy machine.
+    os.environ.setdefault("GOMP_SPINCOUNT", "20000")
     try:
         sys.exit(app(arguments, prog_name="lesionlab", standalone_mode=False) or 0)
     except click.ClickException as error:

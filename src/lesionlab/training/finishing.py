@@ -62,7 +62,7 @@ def finish(
         held,
         job.classes,
         flag,
-        subgroups=checks is None,
+        full_card=checks is None,
     )
     if np.isfinite(jaccards := np.array([s.jaccard for s in seen])).any():
         point["holdout"]["outline"] = means({"jaccard": jaccards}, job.data.groups[rows])

@@ -54,7 +54,7 @@ def set_operating_point(
     classes: list[str],
     flag: Flag,
     *,
-    subgroups: bool = True,
+    full_card: bool = True,
     start: Calibration | None = None,
 ) -> dict[str, Any]:
     """The manifest's `calibration`, `flag` and `holdout`, from the raw scores of `held`."""
@@ -65,7 +65,7 @@ def set_operating_point(
     threshold = flag_threshold(
         concern[positive], held.lesions[positive], sources[positive], flag.target_sensitivity
     )
-    if flag.concerning and threshold is None:
+    if flag.concerning and threshold is None and full_card:
         log.warning(
             "The flag will be not_assessed: it needs %d held-out concerning lesions, "
             "and there are %d.",
@@ -78,7 +78,7 @@ def set_operating_point(
         "log_loss": balanced_log_loss(labels, scores),
         "calibration_error": calibration_error(labels, scores),
         "by": subgroup_metrics(
-            labels, scores, classes, held.groups, usual_strata(held.table) if subgroups else {}
+            labels, scores, classes, held.groups, usual_strata(held.table) if full_card else {}
         ),
     }
     if threshold is not None:
