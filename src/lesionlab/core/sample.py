@@ -16,6 +16,7 @@ class Sample:
     size: Size
     unequalised: Image | None = None  # a small copy from before `equalize`
     mask: Array | None = None  # float32; the lesion is where it is positive
+    sees_lesion: bool = True  # false once an outlining network has found none
     region: Mask | None = None  # where features are measured
     box: tuple[float, float, float, float] | None = None  # left, top, right, bottom, 0 to 1
     features: dict[str, Array] = field(default_factory=dict)

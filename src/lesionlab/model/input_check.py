@@ -51,6 +51,6 @@ class InputCheck:
             return self.reasons[int(margins.argmax())]
         if np.linalg.norm(whitened) > self.farthest:
             return "unlike the skin images that the model was trained on"
-        if self.needs_lesion and sample.mask is not None and not (sample.mask > 0).any():
+        if self.needs_lesion and not sample.sees_lesion:
             return NO_LESION
         return ""

@@ -17,6 +17,7 @@ Side = Annotated[int, Ge(32), Le(2048)]
 Width = Annotated[int, Ge(1), Le(8192)]
 Share = Annotated[float, Ge(0), Lt(1)]
 
+_SURE_PEAK = 6
 _FLIPS = ((1, 1), (-1, -1), (1, -1), (-1, 1))
 
 
@@ -99,7 +100,11 @@ class Network(ImageTrained):
             sample.scores, sample.evidence = outputs["scores"], outputs["evidence"]
             sample.features["embedding"] = outputs["embedding"]
             sample.appearance = outputs["appearance"]
-            sample.mask = outputs.get("mask", sample.mask)
+            if "mask" in outputs:
+                peak = float(outputs["mask"].max())
+                # An unsure map outlines too little or nothing, so its threshold follows its peak.
+                sample.mask = outputs["mask"] + max(0, _SURE_PEAK - peak) / 2
+                sample.sees_lesion = peak > 0
             if sample.stages is not None:
                 height, width = self.size
                 turned = lies_across(shape_of(sample.image), self.size)

@@ -142,7 +142,7 @@ class Analyzer:
             stages=sample.stages or {},
         )
         if mask is not None:
-            sample.mask = np.array([[1 if mask.any() else -1]])
+            sample.sees_lesion = bool(mask.any())
         if self.input_check and (reason := model.check(sample, look_at_frame(decoded.image))):
             result.status, result.reason = "unsuitable", reason
         else:
@@ -152,13 +152,16 @@ class Analyzer:
                 model.flag(balanced, model.classes),
                 "; ".join(sample.notes),
             )
-        if self.scores_only or sample.mask is None or not (result.scores or self.outline_refused):
+        outlined = sample.mask is not None or mask is not None
+        if self.scores_only or not outlined or not (result.scores or self.outline_refused):
             result.evidence = sample.evidence if result.scores and not self.scores_only else None
             return result, None
-        result.outline = (
-            trace_outline(sample.mask, decoded.size) if mask is None else largest_outline(mask)
-        )
-        mask = fill_outline(result.outline, decoded.size) if mask is None else mask
+        if mask is None:
+            assert sample.mask is not None
+            result.outline = trace_outline(sample.mask, decoded.size)
+            mask = fill_outline(result.outline, decoded.size)
+        else:
+            result.outline = largest_outline(mask)
         if result.scores:
             result.evidence = sample.evidence
             result.measurements = measure(decoded.image, mask, self.mm_per_pixel)

@@ -81,6 +81,8 @@ class Segmenter:
             mask = fill_outline(result.outline, decoded.size)
         if result.outline is None:
             result.status, result.reason = "unsuitable", "no lesion was found, so the mask is empty"
+        elif not sample.sees_lesion:
+            result.reason = "no clear lesion was found; this is the likeliest region"
         if item.mask_out:
             save_mask(result, mask, item.mask_out, decoded.orientation if self.stored_frame else 1)
         return result
