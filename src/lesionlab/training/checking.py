@@ -46,7 +46,7 @@ def fit_input_check(
     refusers = np.zeros((len(to_refuse), whitening.shape[1] + 1), np.float32)
     for refuser, examples in zip(refusers, to_refuse, strict=True):
         refuser[:] = _refuser(
-            *((rows - centre) @ whitening for rows in (appearances, examples)), folds
+            (appearances - centre) @ whitening, (examples - centre) @ whitening, folds
         )
     numbers = {
         "least_sharpness": float(np.quantile(sharpness, 0.005) * _SHARPNESS_MARGIN),
