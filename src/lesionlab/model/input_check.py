@@ -37,12 +37,12 @@ class InputCheck:
         """Why the image is refused, or "" if it is not."""
         if min(sample.size) < SMALLEST_SIDE:
             return f"too small; use an image at least {SMALLEST_SIDE} pixels on each side"
+        if frame.burnt > 0.6:
+            return "overexposed; take it again with less light"
         if frame.contrast < 1:
             return "the frame is blank"
         if frame.brightest < 40:
             return "too dark; take it again with more light"
-        if frame.burnt > 0.6:
-            return "overexposed; take it again with less light"
         if frame.sharpness < self.least_sharpness:
             return "too blurred; take it again in focus"
         whitened = (appearance_of(sample, frame) - self.centre) @ self.whitening
