@@ -7,6 +7,7 @@ import sys
 import click
 
 from lesionlab.cli import data_commands, image_commands, model_commands
+from lesionlab.cli.terminal import clear_progress
 from lesionlab.core.errors import LesionlabError
 from lesionlab.core.progress import log
 from lesionlab.core.text import DISCLAIMER, printable
@@ -42,6 +43,7 @@ app = click.version_option(__version__, message="lesionlab %(version)s")(
 
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
+        clear_progress()
         print("\n".join(map(printable, record.getMessage().split("\n"))), file=sys.stderr)
 
 

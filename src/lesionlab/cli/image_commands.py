@@ -7,7 +7,7 @@ from typing import Any
 from click import command, option
 
 from lesionlab.cli import options as shared
-from lesionlab.cli.terminal import finish, showing_progress
+from lesionlab.cli.terminal import clear_progress, finish, showing_progress
 from lesionlab.core.classes import describe_class
 from lesionlab.core.errors import LesionlabError
 from lesionlab.core.text import DISCLAIMER, SCORES_NOTE, aligned, printable
@@ -55,6 +55,7 @@ def analyze(out: str | None, prior: str, no_input_check: bool, **options: Any) -
         for result in analysis:
             statuses[result.status] += 1
             if statuses.total() <= len(shown) or result.status == "unreadable":
+                clear_progress()
                 print(aligned(_cells(result, sizes, 1 if options["mm_per_pixel"] else 0), widths))
     if len(shown) < statuses.total():
         print(f"... and more: {_tally(statuses)}.")
@@ -99,7 +100,9 @@ def _report(results: Iterable[Any], out: str) -> None:
     for result in results:
         statuses[result.status] += 1
         if result.status != "ok":
+            clear_progress()
             print(printable(f"{result.image}: {result.status}: {result.reason}"))
+    clear_progress()
     print(f"{_tally(statuses)}. Results are in {out}.")
     finish(statuses)
 

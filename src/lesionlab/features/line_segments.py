@@ -1,10 +1,11 @@
 """Line-segment types: Eq. 3-5 of `edge-color-texture`."""
 
-import numba
+import cv2
 import numpy as np
 
 from lesionlab.core.types import Array, Mask
 
+_WEIGHTS = np.array([[1, 2, 4], [8, 0, 16], [32, 64, 128]], np.float32)
 # The paper's Table 1. A number stands for one of its 19 patterns.
 _KINDS = (
     "N-A P P H P 1 H H P V D C 4 2 C C P 4 D C V C C C 1 2 C C 2 3 C C "
@@ -42,25 +43,13 @@ def line_segment_histogram(edges: Mask) -> Array:
 
 def line_segment_grid(edges: Mask, cells: int = 4) -> Array:
     """One histogram per cell of a grid, row by row; shape (cells * cells, 256)."""
-    padded = np.zeros((edges.shape[0] + 2, edges.shape[1] + 2), np.uint8)
-    padded[1:-1, 1:-1] = edges
-    return _count(padded, cells)
-
-
-@numba.njit(nogil=True, cache=True)
-def _count(padded: Array, cells: int) -> Array:
-    height, width = (padded.shape[0] - 2) // cells, (padded.shape[1] - 2) // cells
+    on = edges.astype(np.uint8)
+    types = cv2.filter2D(on, -1, _WEIGHTS, borderType=cv2.BORDER_CONSTANT) * on
+    height, width = edges.shape[0] // cells, edges.shape[1] // cells
     counts = np.zeros((cells * cells, 256), np.int64)
-    types = np.empty(width * cells, np.uint8)
-    for y in range(height * cells):
-        above, here, below = padded[y], padded[y + 1], padded[y + 2]
-        for x in range(len(types)):
-            upper = above[x] + 2 * above[x + 1] + 4 * above[x + 2] + 8 * here[x]
-            types[x] = (
-                upper + 16 * here[x + 2] + 32 * below[x] + 64 * below[x + 1] + 128 * below[x + 2]
-            )
-        for cell in range(cells):
-            histogram = counts[y // height * cells + cell]
-            for x in range(cell * width, (cell + 1) * width):
-                histogram[types[x]] += here[x + 1]
+    for number, histogram in enumerate(counts if height and width else ()):
+        top, left = number // cells * height, number % cells * width
+        cell = np.s_[top : top + height, left : left + width]
+        histogram[1:] = cv2.calcHist([types[cell]], [0], None, [255], [1, 256]).ravel()
+        histogram[0] = np.count_nonzero(on[cell]) - histogram.sum()  # lone pixels
     return counts

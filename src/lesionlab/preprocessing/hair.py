@@ -3,7 +3,6 @@
 from functools import cache
 
 import cv2
-import numba
 import numpy as np
 
 from lesionlab.core.types import Array, Image, Mask
@@ -14,6 +13,7 @@ _SHORTEST_HAIR = 0.12
 _LEAST_DARKNESS = 12
 _DENSEST = 0.4  # dark lines that cover more of their neighbourhood are pigment network
 _DIRECTIONS = 16
+_SKIN, _HAIR, _BEYOND = 0, 1, 2
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
@@ -46,9 +46,7 @@ def interpolate_hair(image: Image, hair: Mask) -> Image:
     """Stage three: replace each hair pixel from both sides of its strand, then take a median."""
     if not hair.any():
         return image
-    filled = _across(
-        np.array(image, order="C"), np.array(hair, order="C"), _odd(max(hair.shape) * 0.05, 7)
-    )
+    filled = _across(image, hair, _odd(max(hair.shape) * 0.05, 7))
     return cv2.copyTo(cv2.medianBlur(filled, 3), hair.astype(np.uint8), filled)
 
 
@@ -77,37 +75,31 @@ def _line(length: int, half_turns: float) -> Array:
     return element
 
 
-@numba.njit(nogil=True, cache=True)
-def _steps_to_skin(hair: Array, y: int, x: int, dy: int, dx: int, reach: int) -> int:
+def _steps_to_skin(kinds: Array, starts: Array, stride: int, reach: int) -> Array:
+    """Steps from each start to the first skin pixel, or 0 if the frame or `reach` ends first."""
+    found, walking = np.zeros(len(starts), int), np.arange(len(starts))
     for steps in range(1, reach):
-        row, column = y + steps * dy, x + steps * dx
-        if not (0 <= row < hair.shape[0] and 0 <= column < hair.shape[1]):
+        met = kinds[starts[walking] + steps * stride]
+        found[walking[met == _SKIN]] = steps
+        if not len(walking := walking[met == _HAIR]):
             break
-        if not hair[row, column]:
-            return steps
-    return 0
+    return found
 
 
-@numba.njit(nogil=True, cache=True)
-def _across(image: Array, hair: Array, reach: int) -> Array:
-    for y, x in np.argwhere(hair):
-        shortest = np.inf
-        for dy, dx in ((0, 1), (1, 0), (1, 1), (1, -1)):
-            ahead, behind = (
-                _steps_to_skin(hair, y, x, dy, dx, reach),
-                _steps_to_skin(hair, y, x, -dy, -dx, reach),
-            )
-            # Skin on one side only, as at the frame's edge, serves where nothing better is found.
-            span = (ahead + behind if ahead and behind else ahead + behind + 2 * reach) * np.hypot(
-                dy, dx
-            )
-            if ahead + behind and span < shortest:
-                shortest = span
-                share = behind / (ahead + behind) if ahead and behind else min(ahead, 1)
-                for c in range(3):
-                    first, second = (
-                        image[y + ahead * dy, x + ahead * dx, c],
-                        image[y - behind * dy, x - behind * dx, c],
-                    )
-                    image[y, x, c] = round(share * first + (1 - share) * second)
-    return image
+def _across(image: Image, hair: Mask, reach: int) -> Image:
+    kinds = np.pad(hair.astype(np.uint8), 1, constant_values=_BEYOND)
+    pixels = cv2.copyMakeBorder(image, 1, 1, 1, 1, cv2.BORDER_REPLICATE).reshape(-1, 3)
+    starts, width = np.flatnonzero(kinds == _HAIR), kinds.shape[1]
+    strides = np.array([1, width, width + 1, width - 1])
+    ahead, behind = (
+        np.array([_steps_to_skin(kinds.ravel(), starts, sign * s, reach) for s in strides])
+        for sign in (1, -1)
+    )
+    # Skin on one side only, as at the frame's edge, serves where nothing better is found.
+    spans = (ahead + behind + 2 * reach * (ahead * behind == 0)) * np.sqrt([[1], [1], [2], [2]])
+    best = np.where(ahead + behind > 0, spans, np.inf).argmin(axis=0)
+    ahead, behind = (steps[best, np.arange(len(starts))] for steps in (ahead, behind))
+    share = np.where(ahead * behind > 0, behind / (ahead + behind).clip(1), ahead > 0)[:, None]
+    first, second = pixels[starts + ahead * strides[best]], pixels[starts - behind * strides[best]]
+    pixels[starts] = (share * first + (1 - share) * second).round()
+    return pixels.reshape(-1, width, 3)[1:-1, 1:-1].copy()
