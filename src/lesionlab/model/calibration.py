@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lesionlab.core.softmax import softmax
 from lesionlab.core.types import Array
 
 
@@ -16,9 +17,7 @@ class Calibration:
     bias: Sequence[float]
 
     def __call__(self, raw: Array) -> Array:
-        logits = self.scale * raw.astype(float) + np.asarray(self.bias)
-        odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
-        return odds / odds.sum(axis=-1, keepdims=True)
+        return softmax(self.scale * raw.astype(float) + np.asarray(self.bias))
 
 
 @dataclass(frozen=True)

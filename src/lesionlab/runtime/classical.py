@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from lesionlab.core.softmax import softmax
 from lesionlab.core.types import Array
 
 Arrays = Mapping[str, Array]
@@ -24,17 +25,12 @@ def outputs(parts: Arrays, standardised: Array) -> Array:
     return _FORMS[str(parts["form"])](parts, standardised)
 
 
-def _softmax(logits: Array) -> Array:
-    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return odds / odds.sum(axis=-1, keepdims=True)
-
-
 def _dense(parts: Arrays, x: Array) -> Array:
     """The mean of linear learners, after an optional hidden layer."""
     if "hidden" in parts:
         x = np.maximum(x @ parts["hidden"] + parts["hidden_bias"], 0)
     logits = x @ parts["weights"] + parts["bias"]
-    return (_softmax(logits) if parts["probabilities"] else logits).mean(axis=0)
+    return (softmax(logits) if parts["probabilities"] else logits).mean(axis=0)
 
 
 def _kernel(parts: Arrays, x: Array) -> Array:
@@ -84,7 +80,7 @@ def _trees(parts: Arrays, x: Array) -> Array:
 
 def _gaussians(parts: Arrays, x: Array) -> Array:
     variances = parts["variances"]
-    return _softmax(
+    return softmax(
         np.log(parts["priors"])
         - ((x - parts["centres"]) ** 2 / variances + np.log(variances)).sum(axis=1) / 2
     )

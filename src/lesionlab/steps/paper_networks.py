@@ -8,6 +8,7 @@ import numpy as np
 from annotated_types import Ge, Le, MinLen
 
 from lesionlab.core.sample import Sample
+from lesionlab.core.softmax import softmax
 from lesionlab.core.step import Action, Parts
 from lesionlab.runtime.graph import Graph
 from lesionlab.steps.network import GradientTrained, ImageTrained, Width
@@ -100,8 +101,7 @@ class NetworkStack(ImageTrained):
         def apply(sample: Sample) -> None:
             outputs = [self.run(graph, sample) for graph in graphs]
             logits = np.stack([output["scores"] for output in outputs])
-            odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-            sample.features["stack"] = (odds / odds.sum(axis=1, keepdims=True)).ravel()
+            sample.features["stack"] = softmax(logits).ravel()
             sample.evidence, sample.appearance = outputs[-1]["evidence"], outputs[-1]["appearance"]
 
         return apply
