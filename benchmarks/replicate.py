@@ -3,6 +3,8 @@
 Finished runs are kept under --work, so a rerun resumes.
 """
 
+import math
+
 import numpy as np
 from common import ham10000, ll, run_sections
 
@@ -38,21 +40,29 @@ EIGHT = [
 VARIANTS = {"fuzzy-gc-scnn": ["plain-hinge-svm", "softmax"], "neutrosophic-cnn": EIGHT}
 
 
-def minutes(arguments, method, share=1.0):
-    return arguments.minutes * share * (3 if method == "fuzzy-gc-scnn" else 1)
+def budget(arguments, method, share=1.0):
+    """The stack has three networks, so it gets three times the minutes or a third of the passes."""
+    stack = 3 if method == "fuzzy-gc-scnn" else 1
+    if arguments.epochs:
+        return {"epochs": math.ceil(arguments.epochs * share / stack)}
+    return {"time_limit": 60 * arguments.minutes * share * stack}
+
+
+def spent(arguments, method, found, share=1.0):
+    minutes = next(row["training_seconds"] for row in found.rows if row["method"] == method) / 60
+    passes = budget(arguments, method, share).get("epochs")
+    return f"{minutes:.1f}" + (f" ({passes} passes)" if passes else "")
 
 
 def run(arguments, name, data, method, share=1.0, variants=(), options=None):
-    options = dict(options or {})
     if method == "fuzzy-gc-scnn" and arguments.stack:
-        options["network-stack.encoders"] = arguments.stack
-    methods = [method, *(f"{method}:{preset}" for preset in variants)]
+        options = {"network-stack.encoders": arguments.stack} | (options or {})
     return ll.compare(
         data,
-        methods,
+        [method, *(f"{method}:{preset}" for preset in variants)],
         out=arguments.work / name / method,
-        time_limit=60 * minutes(arguments, method, share),
         options=options,
+        **budget(arguments, method, share),
     )
 
 
@@ -85,27 +95,18 @@ def headline(arguments):
     )
     for method, (claim, name) in CLAIMS.items():
         if method in (arguments.only or CLAIMS):
-            honest = fixed(arguments, method).evaluations[method]
-            leaky = run(
-                arguments, "leaky", inner(arguments, group_column="none"), method, 1 / 3
-            ).evaluations[method]
-            theirs = (
-                melanoma_against_rest(leaky)[0]
-                if name == "melanoma"
-                else figure(leaky.metrics, name)
-            )
-            budget = (
-                "no network"
-                if method == "color-texture-svm"
-                else f"{minutes(arguments, method, 1 / 3):.1f}, {minutes(arguments, method):g}"
-            )
+            honest = fixed(arguments, method)
+            leaky = run(arguments, "leaky", inner(arguments, group_column="none"), method, 1 / 3)
+            theirs = leaky.evaluations[method]
             yield (
                 f"`{method}`",
                 claim,
-                theirs,
-                figure(honest.metrics, "balanced_accuracy"),
-                figure(honest.metrics, "macro_auc"),
-                budget,
+                melanoma_against_rest(theirs)[0]
+                if name == "melanoma"
+                else figure(theirs.metrics, name),
+                figure(honest.evaluations[method].metrics, "balanced_accuracy"),
+                figure(honest.evaluations[method].metrics, "macro_auc"),
+                f"{spent(arguments, method, leaky, 1 / 3)}, {spent(arguments, method, honest)}",
             )
 
 
@@ -213,10 +214,12 @@ def hinges(arguments):
     )
 
 
-def optimiser_grid(arguments, method, step, optimisers, rates, share):
+def optimiser_grid(arguments, method, step, optimisers, rates, share, options=None):
     yield "balanced accuracy", *(f"rate {rate:g}" for rate in rates)
     grid = {f"{step}.optimizer": optimisers, f"{step}.learning_rate": rates}
-    found = run(arguments, "optimisers", inner(arguments), method, share, options=grid).evaluations
+    found = run(
+        arguments, "optimisers", inner(arguments), method, share, options=grid | (options or {})
+    ).evaluations
     for name in optimisers:
         cells = [found.get(f"{method} optimizer={name} learning_rate={rate}") for rate in rates]
         yield (
@@ -233,7 +236,7 @@ def first_optimisers(arguments):
         "parallel-conv1d",
         optimisers,
         [0.01, 0.001, 0.0001],
-        1 / 15,
+        1 / 10,
     )
 
 
@@ -244,7 +247,8 @@ def third_optimisers(arguments):
         "network-stack",
         ["rmsprop", "adam", "adagrad", "adadelta"],
         [0.001, 0.0001],
-        1 / 10,
+        1 / 5,
+        {"network-stack.encoders": ["inception_v3.tv_in1k"], "network-stack.sub_models": 1},
     )
 
 
@@ -263,6 +267,7 @@ if __name__ == "__main__":
             third_optimisers,
         ],
         minutes={"type": float, "default": 30, "help": "for each network on the fixed split"},
+        epochs={"type": int, "help": "passes in place of minutes, which suits a GPU"},
         only={"action": "append", "help": "limit the headline table to this method"},
         stack={"action": "append", "help": "a stand-in encoder for the stack"},
     )

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import sys
 from typing import get_args
 
 import numpy as np
@@ -66,6 +67,55 @@ def test_each_paper_learns_saves_and_shows_its_stages(method, halves, sample, tm
     }[method] in stages
 
 
+TAUGHT = TINY | {
+    "network.teachers": [["test_resnet", 0.005], ["test_vit", 0.0005]],
+    "network.teacher_epochs": 12,
+}
+
+
+def test_a_student_learns_from_teachers_and_fine_tunes_without_them(halves):
+    student = ll.train(halves[0], epochs=20, options=TAUGHT)
+    teachers = student.manifest["training"]["steps"][0]["teachers"]
+    assert [(t["encoder"], round(t["epochs"] / 12)) for t in teachers] == [
+        ("test_resnet", 1),
+        ("test_vit", 1),
+    ]
+    assert teachers[0]["holdout_auc"] > 0.9 and ll.evaluate(student, halves[1]).macro_auc > 0.9
+    tuned = ll.train(halves[0], from_model=student, epochs=1)
+    assert tuned.recipe.steps[0].teachers == ()
+
+
+def test_a_student_follows_its_teacher_more_than_the_labels():
+    from lesionlab.training.networks.teaching import TaughtTask
+
+    task = TaughtTask.__new__(TaughtTask)
+    task.teachers = [lambda _: {"scores": torch.tensor([[0.0, 4.0]])}]
+    batch = {"input": None, "label": torch.tensor([0]), "log_priors": torch.zeros(2)}
+    scores = torch.zeros(1, 2, requires_grad=True)
+    task.class_loss(scores, batch).backward()
+    # 0.2 x (0.5 - 1) from the label, and 0.8 x 2 x (0.5 - sigmoid(-2)) from the teacher.
+    assert scores.grad[0].tolist() == pytest.approx([0.5093, -0.5093], abs=1e-4)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="workers are forked on Linux alone")
+def test_worker_processes_give_the_same_model_as_threads(halves, monkeypatch):
+    from lesionlab.training.networks import feeding, loop
+
+    run = {"epochs": 2, "options": TINY, "device": "cpu"}
+    threaded = ll.train(halves[0], **run)
+    monkeypatch.setattr(
+        loop, "feed", lambda task, orders, _: feeding.forked_batches(task, orders, pinned=False)
+    )
+    assert ll.train(halves[0], **run).digest == threaded.digest
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+def test_a_model_trained_on_cuda_runs_on_the_cpu(halves):
+    model = ll.train(halves[0], epochs=20, options=TINY, device="cuda")
+    assert model.manifest["training"]["steps"][0]["device"] == "cuda"
+    assert ll.evaluate(model, halves[1]).jaccard > 0.7
+
+
 def test_every_optimiser_takes_its_own_steps(halves):
     options = PAPERS["edge-color-texture"] | {
         "parallel-conv1d.optimizer": list(get_args(Optimizer)),
@@ -80,7 +130,7 @@ def test_an_interrupted_run_is_usable_and_resumes_to_the_same_model(halves, samp
         if phase.startswith("Training") and done < 0.7:
             os.kill(os.getpid(), signal.SIGINT)
 
-    run = {"epochs": 3, "seed": 5, "options": TINY}
+    run = {"epochs": 3, "seed": 5, "options": TINY, "device": "cpu"}
     straight = ll.train(halves[0], **run)
     ll.train(halves[0], out=(out := tmp_path / "m.lesion"), progress=interrupt, **run)
     assert (

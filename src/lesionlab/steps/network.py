@@ -88,6 +88,10 @@ class Network(ImageTrained):
     mixup: Annotated[float, Ge(0), Le(2)] = 0.25  # the Beta parameter; 0 turns it off
     drop_path: Share = 0.15
     frozen_stride: Literal[0, 2, 4, 8, 16, 32] = 4  # layers down to this stride keep their weights
+    mask_weight: Annotated[float, Ge(0)] = 0.7
+    # Larger networks to train first and learn from: each a timm name and its learning rate.
+    teachers: tuple[tuple[str, Annotated[float, Gt(0)]], ...] = ()
+    teacher_epochs: Annotated[int, Ge(1)] = 20
 
     def provides(self) -> set[str]:
         return {"scores", "features"} | ({"mask"} if self.outline else set())

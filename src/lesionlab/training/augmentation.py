@@ -68,7 +68,7 @@ def _degrade(image: Image, rng: Generator) -> Image:
 
 def _pose(image: Image, mask: Array, size: Size, rng: Generator) -> tuple[Image, Array]:
     across = lies_across(shape_of(image), size)
-    zoom = np.exp(rng.uniform(np.log(0.85), np.log(1.35), 1) + rng.uniform(-0.08, 0.08, 2))
+    zoom = np.exp(rng.uniform(np.log(0.8), np.log(1.45), 1) + rng.uniform(-0.08, 0.08, 2))
     scaled = round(size[0] * zoom[0]), round(size[1] * zoom[1])
     image, mask = (turn_and_resize(picture, scaled, turn=across) for picture in (image, mask))
     # Some views are only shifted by whole pixels, so they are as sharp as what the model is served.
@@ -89,6 +89,9 @@ def _recolour(image: Image, rng: Generator) -> Image:
     mixing = saturation * np.eye(3) + (1 - saturation) * np.array([[0.299, 0.587, 0.114]])
     image = cv2.transform(image, mixing + rng.normal(0, 0.01, (3, 3)))
     gains = np.exp(rng.normal(0, 0.05, 3) + rng.normal(-0.03, 0.1))
+    if rng.random() < 0.3:  # some cameras balance skin to grey, others leave it pink
+        colour = np.array(cv2.mean(image[::4, ::4])[:3]) + 1
+        gains *= (colour.mean() / colour) ** rng.random()
     if rng.random() < 0.08:  # melanin absorbs blue most
         gains *= np.array([0.62, 0.5, 0.42]) ** rng.random()
     levels = np.linspace(0, 1, 256)[:, None] ** np.exp(rng.normal(0, 0.12))

@@ -12,12 +12,13 @@ from typing import Any
 
 from lesionlab.core.errors import LesionlabError
 from lesionlab.core.recipe import Recipe
-from lesionlab.core.step import Step
+from lesionlab.core.step import Action, Step
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.model.model import Model
-from lesionlab.steps.network import GradientTrained
+from lesionlab.steps.network import GradientTrained, ImageTrained
 from lesionlab.training.budget import Budget
 from lesionlab.training.job import Fit, Job
+from lesionlab.training.remembering import remembering
 
 # Imported on demand: only those under `networks` need PyTorch.
 _FITTERS = {
@@ -68,7 +69,7 @@ def run_name(
 
 
 def fit_steps(
-    recipe: Recipe, job: Job, known: dict[tuple[Step, ...], Fit] | None = None
+    recipe: Recipe, job: Job, known: dict[tuple[Step, ...], tuple[Fit, Action]] | None = None
 ) -> list[Fit]:
     """`known` holds what was fitted on these same rows, by the steps that led to it."""
     known = {} if known is None else known
@@ -82,7 +83,11 @@ def fit_steps(
         if (path := recipe.steps[: len(fits) + 1]) not in known:
             started = time.monotonic()
             fit = _fitter(step)(step, job) if step.fitted else Fit(step, {})
-            known[path] = replace(fit, seconds=time.monotonic() - started)
-        fits.append(known[path])
-        job.actions.append(fits[-1].step.start(fits[-1].parts))
+            action = fit.step.start(fit.parts)
+            if isinstance(step, ImageTrained) and step is not recipe.steps[-1]:
+                action = remembering(action)
+            known[path] = replace(fit, seconds=time.monotonic() - started), action
+        fit, action = known[path]
+        fits.append(fit)
+        job.actions.append(action)
     return fits

@@ -1,5 +1,6 @@
 """Images decoded once, taken through the steps that need no fitting, and kept on disk."""
 
+import mmap
 import pickle
 import tempfile
 import threading
@@ -85,14 +86,17 @@ class Prepared:
         record = pickle.dumps((sample, None if truth is None else np.packbits(truth, axis=1)))
         with self._lock:
             self._spans[path] = self._file.seek(0, 2), self._file.write(record)
+            self._file.flush()
 
     def get(self, path: str) -> tuple[Sample, Mask | None]:
         """A fresh copy of the sample, and its true mask at the size of its image."""
         offset, length = self._spans[path]
-        with self._lock:
-            self._file.seek(offset)
-            record = self._file.read(length)
-        sample, packed = pickle.loads(record)
+        # Mapped, not sought, since forked workers share the file's position.
+        slack = offset % mmap.ALLOCATIONGRANULARITY
+        with mmap.mmap(
+            self._file.fileno(), slack + length, offset=offset - slack, access=mmap.ACCESS_READ
+        ) as mapped:
+            sample, packed = pickle.loads(mapped[slack:])
         if packed is None:
             return sample, None
         return sample, np.unpackbits(packed, axis=1, count=sample.image.shape[1]).view(bool)

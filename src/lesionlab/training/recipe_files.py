@@ -81,7 +81,10 @@ def recipe_from(base: Model, options: Mapping[str, Any] | None) -> Recipe:
             f"--from needs a model whose only fitted step is a final network; {base.name} is not."
         )
     gentle = {"network.learning_rate": 3e-4, "network.grow": False, "network.frozen_stride": 8}
-    steps = _build_steps(base.recipe.to_dict()["steps"], {**gentle, **(options or {})}, base.name)
+    entries = base.recipe.to_dict()["steps"]
+    if entries[-1]["teachers"]:  # its other settings suit a long run on a GPU
+        entries[-1] = {key: entries[-1][key] for key in ("step", "encoder", "size", "outline")}
+    steps = _build_steps(entries, {**gentle, **(options or {})}, base.name)
     return dataclasses.replace(base.recipe, steps=steps)
 
 

@@ -138,7 +138,7 @@ class Trials:
             recipe, training, store, budget, self.folder, self.seed, self.device, self.progress
         )
         reused = sum(
-            fit.seconds for steps, fit in fits.items() if recipe.steps[: len(steps)] == steps
+            fit.seconds for steps, (fit, _) in fits.items() if recipe.steps[: len(steps)] == steps
         )
         fitted = fit_steps(recipe, job, fits)
         if budget.stop.is_set():

@@ -11,9 +11,11 @@ import timm
 from torch import nn
 
 from lesionlab.core.errors import LesionlabError
+from lesionlab.core.types import Size
 
 FAST_ENCODER = "mobilenetv3_large_100.ra_in1k"
 ACCURATE_ENCODER = "tf_efficientnet_b0.ns_jft_in1k"
+_WITH_DROP_PATH = ("efficientnet", "mobilenetv3", "resnet", "convnext", "vision_transformer")
 
 
 def timm_name(encoder: str) -> str:
@@ -34,16 +36,19 @@ def timm_name(encoder: str) -> str:
     return name
 
 
-def create_encoder(encoder: str, *, pretrained: bool, drop_path: float) -> tuple[Any, str]:
+def create_encoder(
+    encoder: str, *, pretrained: bool, drop_path: float, size: Size | None = None
+) -> tuple[Any, str]:
     """The encoder without its classifier, and its timm name."""
     name, local = timm_name(encoder), Path(encoder).is_dir()
     family = timm.models.model_entrypoint(name).__module__.rpartition(".")[2]
     settings: dict[str, Any] = {"num_classes": 0}
     if family in ("efficientnet", "mobilenetv3"):
-        settings["pad_type"] = (
-            ""  # TensorFlow's uneven padding costs a copy and only shifts the grid
-        )
-    if drop_path and family in ("efficientnet", "mobilenetv3", "resnet", "convnext"):
+        # TensorFlow's uneven padding costs a copy and only shifts the grid.
+        settings["pad_type"] = ""
+    if size and family == "vision_transformer":
+        settings["img_size"] = size
+    if drop_path and family in _WITH_DROP_PATH:
         settings["drop_path_rate"] = drop_path
     try:
         model = timm.create_model(
@@ -52,8 +57,7 @@ def create_encoder(encoder: str, *, pretrained: bool, drop_path: float) -> tuple
     except Exception as error:  # the hub client, safetensors and timm each have their own types
         raise LesionlabError(
             f"The weights of {encoder} could not be loaded ({str(error).splitlines()[0][:120]}); "
-            "check "
-            "the name and the network, or pass --encoder a folder that holds them."
+            "check the name and the network, or pass --encoder a folder that holds them."
         ) from None
     return model, name
 

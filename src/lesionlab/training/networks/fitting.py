@@ -26,6 +26,7 @@ from lesionlab.training.networks.inheriting import inherit_weights
 from lesionlab.training.networks.lesion_net import LesionNet
 from lesionlab.training.networks.loop import Loop
 from lesionlab.training.networks.tasks import ImageTask, Task
+from lesionlab.training.networks.teaching import TaughtTask, train_teachers
 
 # The accurate encoder sees about this many images per core-second, and wins from about 5 passes.
 _ACCURATE_RATE = 20
@@ -35,7 +36,8 @@ _ACCURATE_PASSES = 5
 def check_networks(recipe: Recipe, device: str) -> None:
     choose_device(device)
     for step in recipe.steps:
-        for encoder in getattr(step, "encoders", [getattr(step, "encoder", "auto")]):
+        teachers = [name for name, _ in getattr(step, "teachers", ())]
+        for encoder in (*getattr(step, "encoders", [getattr(step, "encoder", "auto")]), *teachers):
             if encoder != "auto":
                 timm_name(encoder)
 
@@ -65,9 +67,13 @@ def fit_network(step: Network, job: Job) -> Fit:
     if job.base:
         inherit_weights(network, job.base, job.classes)
     example = resize(job.example(0)[0].image, step.size)
-    task = ImageTask(job, step, masks=outline, mixup=step.mixup)
+    task = ImageTask(job, step, masks=outline, mixup=step.mixup, mask_weight=step.mask_weight)
+    taught_by = {}
+    if step.teachers:
+        teachers, taught_by["teachers"] = train_teachers(step, job)
+        task = TaughtTask(job, step, teachers)
     (graph,), details = train_and_export(network, task, step, example, name)
-    return Fit(step, {"network": graph}, details)
+    return Fit(step, {"network": graph}, details | taught_by)
 
 
 def train_and_export(

@@ -28,6 +28,8 @@ def choose_device(name: str) -> torch.device:
     if device.type == "cpu":
         torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
         _keep_freed_memory()
+    if device.type == "cuda":
+        torch.backends.cudnn.benchmark = True
     return device
 
 
@@ -47,6 +49,10 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, enabled=has_fast_bfloat16(device))
 
 
 def _keep_freed_memory() -> None:

@@ -11,12 +11,27 @@ from lesionlab.core.types import Size
 from lesionlab.training.networks.encoders import early_layers, stage_names
 
 
-class LesionNet(nn.Module):
+class ImageNetwork(nn.Module):
     """Takes uint8 images (batch, height, width, 3), so that no caller can normalise differently."""
 
     mean: Tensor
     scale: Tensor
 
+    def __init__(self, encoder: Any) -> None:
+        super().__init__()
+        self.encoder = encoder
+        self.register_buffer(
+            "mean", 255 * torch.tensor(encoder.pretrained_cfg["mean"]).view(3, 1, 1)
+        )
+        self.register_buffer(
+            "scale", 1 / 255 / torch.tensor(encoder.pretrained_cfg["std"]).view(3, 1, 1)
+        )
+
+    def normalise(self, images: Tensor) -> Tensor:
+        return (images.permute(0, 3, 1, 2).float() - self.mean) * self.scale
+
+
+class LesionNet(ImageNetwork):
     def __init__(
         self,
         encoder: Any,
@@ -28,14 +43,7 @@ class LesionNet(nn.Module):
         frozen_stride: int,
         dense: tuple[int, ...] = (),
     ) -> None:
-        super().__init__()
-        self.encoder = encoder
-        self.register_buffer(
-            "mean", 255 * torch.tensor(encoder.pretrained_cfg["mean"]).view(3, 1, 1)
-        )
-        self.register_buffer(
-            "scale", 1 / 255 / torch.tensor(encoder.pretrained_cfg["std"]).view(3, 1, 1)
-        )
+        super().__init__(encoder)
         self.stages = [name for stride, name in sorted(stage_names(encoder).items()) if stride >= 4]
         self.frozen = early_layers(encoder, frozen_stride)
         for layer in self.frozen:
@@ -74,8 +82,7 @@ class LesionNet(nn.Module):
             for name in self.stages
         ]
         try:
-            pixels = (images.permute(0, 3, 1, 2).float() - self.mean) * self.scale
-            return self.encoder.forward_features(pixels), maps
+            return self.encoder.forward_features(self.normalise(images)), maps
         finally:
             for hook in hooks:
                 hook.remove()

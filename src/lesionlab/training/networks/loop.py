@@ -1,9 +1,10 @@
 """The one training loop."""
 
 import copy
+import itertools
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,7 +18,8 @@ from lesionlab.core.files import replacing
 from lesionlab.core.progress import log
 from lesionlab.steps.network import GradientTrained
 from lesionlab.training.networks.depthwise import speed_up_depthwise
-from lesionlab.training.networks.hardware import has_fast_bfloat16
+from lesionlab.training.networks.feeding import feed
+from lesionlab.training.networks.hardware import has_fast_bfloat16, mixed_precision
 from lesionlab.training.networks.tasks import Task
 
 CHECKPOINT_SECONDS = 60
@@ -40,6 +42,12 @@ class Position:
     done: float = 0.0
 
 
+def _orders(at: Position, last_batch: float) -> Iterator[tuple[int, float]]:
+    """Each batch's number and the share of the run done, which workers ask for ahead of time."""
+    for number in itertools.count(at.batches):
+        yield number, max(at.done, number / last_batch)
+
+
 class Loop:
     """Trains `network` and keeps a running average of its weights, which is the result."""
 
@@ -50,12 +58,13 @@ class Loop:
         step: GradientTrained,
         device: torch.device,
         checkpoint: Path,
+        epochs: int | None = None,
     ) -> None:
+        """`epochs` takes the place of the job's, and ends a timed run early."""
         self.task, self.step, self.device, self.checkpoint = task, step, device, checkpoint
         self.network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.averaged = copy.deepcopy(self.network).eval()
-        self.bfloat16 = has_fast_bfloat16(device)
-        if self.bfloat16 and device.type == "cpu":
+        if device.type == "cpu" and has_fast_bfloat16(device):
             speed_up_depthwise(network)
         self.weights = [p for p in network.parameters() if p.requires_grad]
         groups = [
@@ -67,11 +76,13 @@ class Loop:
         self._paused: float | None = None
         if checkpoint.exists():
             self._resume()
+        self.per_epoch = math.ceil(len(task.rows) / step.batch_size)
+        self._last_batch = self.per_epoch * (epochs or task.job.budget.epochs or math.inf)
+        self._batches = feed(task, _orders(self.position, self._last_batch), device)
 
     def run(self, seconds: float, phase: str, until: float = 1.0) -> None:
         """Train until that share of the run, which lasts `seconds` or the epochs, is done."""
         job, at = self.task.job, self.position
-        per_epoch = math.ceil(len(self.task.rows) / self.step.batch_size)
         tensors = [
             [t for t in model.state_dict().values() if t.is_floating_point()]
             for model in (self.averaged, self.network.train())
@@ -85,10 +96,9 @@ class Loop:
             # Averages over about the last eighth of the batches so far.
             torch._foreach_lerp_(tensors[0], tensors[1], max(0.001, min(1.0, 8 / at.batches)))
             now = time.monotonic()
-            if job.budget.epochs:
-                at.done = at.batches / (per_epoch * job.budget.epochs)
-            else:
+            if job.budget.seconds:
                 at.done += (now - last) / max(seconds, 1e-3)
+            at.done = max(at.done, at.batches / self._last_batch)
             last = now
             if len(losses) == 10 or at.done >= until:
                 loss = float(torch.stack(losses).mean())
@@ -98,7 +108,9 @@ class Loop:
                         f"Training diverged; lower {self.step.name}.learning_rate."
                     )
                 job.progress(
-                    phase, min(1.0, at.done), f"epoch {at.batches / per_epoch:.1f}, loss {loss:.3f}"
+                    phase,
+                    min(1.0, at.done),
+                    f"epoch {at.batches / self.per_epoch:.1f}, loss {loss:.3f}",
                 )
             if now - saved > CHECKPOINT_SECONDS:
                 self._save()
@@ -120,11 +132,10 @@ class Loop:
             rate *= min(1.0, 0.05 + at.done / _WARM_UP) * (1 + math.cos(math.pi * at.done)) / 2
         for group in self.optimizer.param_groups:
             group["lr"] = rate
-        batch = {k: v.to(self.device) for k, v in self.task.batch(at.batches, at.done).items()}
-        torch.manual_seed(
-            self.task.job.seed * 1_000_003 + at.batches
-        )  # dropout, even after resuming
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
+        batch = next(self._batches)
+        # Dropout repeats, even after resuming.
+        torch.manual_seed(self.task.job.seed * 1_000_003 + at.batches)
+        with mixed_precision(self.device):
             outputs = self.network(batch["input"])
         loss = self.task.loss(outputs, batch)
         self.optimizer.zero_grad()

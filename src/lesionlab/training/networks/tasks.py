@@ -19,7 +19,6 @@ from lesionlab.training.job import Job
 from lesionlab.training.sampling import log_priors, sampling_weights
 
 _BARE_SKIN_SHARE = 0.03
-_MASK_WEIGHT = 0.7
 _BOX_WEIGHT = 10.0
 _CLEAREST_BLEND = 0.75  # below this share, an image's outline is no fair target
 # Until this share of the run, train at this share of the full size.
@@ -32,10 +31,9 @@ class Task:
     def __init__(self, job: Job, step: GradientTrained, rows: Array) -> None:
         self.job, self.rows, self.batch_size = job, rows, step.batch_size
         weights = sampling_weights(job, rows, step.balance)
+        self.threads: int | None = None
         self._cumulative = weights.cumsum()
-        self._log_priors = torch.tensor(
-            log_priors(job.labels[rows], weights, len(job.classes))
-        ).float()
+        self._log_priors = log_priors(job.labels[rows], weights, len(job.classes))
 
     def examples(
         self, rows: Array, done: float, rng: np.random.Generator
@@ -49,11 +47,15 @@ class Task:
         draws = (np.arange(self.batch_size) + rng.random(self.batch_size)) / self.batch_size
         rows = self.rows[np.searchsorted(self._cumulative[:-1], draws)]
         examples = self.examples(rows, done, rng)
-        return {key: torch.from_numpy(np.stack([e[key] for e in examples])) for key in examples[0]}
+        batch = {key: torch.from_numpy(np.stack([e[key] for e in examples])) for key in examples[0]}
+        return batch | {"log_priors": torch.tensor(self._log_priors, dtype=torch.float32)}
 
     def loss(self, outputs: dict[str, Tensor], batch: dict[str, Tensor]) -> Tensor:
+        return self.class_loss(outputs["scores"].float(), batch)
+
+    def class_loss(self, scores: Tensor, batch: dict[str, Tensor]) -> Tensor:
         # Adding the priors here leaves the network's own scores balanced (logit adjustment).
-        scores = outputs["scores"].float() + self._log_priors.to(batch["label"].device)
+        scores = scores + batch["log_priors"]
         losses = functional.cross_entropy(scores, batch["label"], ignore_index=-1, reduction="none")
         if "share" in batch:
             others = functional.cross_entropy(
@@ -64,10 +66,12 @@ class Task:
 
 
 class ImageTask(Task):
-    def __init__(self, job: Job, step: ImageTrained, *, masks: bool, mixup: float = 0) -> None:
+    def __init__(
+        self, job: Job, step: ImageTrained, *, masks: bool, mixup: float = 0, mask_weight: float = 1
+    ) -> None:
         has_mask = (job.data.table["mask"] != "").to_numpy() & masks
         super().__init__(job, step, np.flatnonzero(~job.holdout & ((job.labels >= 0) | has_mask)))
-        self.step, self.masks, self.mixup = step, masks, mixup
+        self.step, self.masks, self.mixup, self.mask_weight = step, masks, mixup, mask_weight
         self._inherited: dict[int, Any] = {}
 
     def size_at(self, done: float) -> Size:
@@ -81,7 +85,9 @@ class ImageTask(Task):
         self, rows: Array, done: float, rng: np.random.Generator
     ) -> list[dict[str, Array]]:
         seeded = zip(rows, rng.spawn(len(rows)), strict=True)
-        examples = list(ordered_map(lambda pair: self._example(pair[0], done, pair[1]), seeded))
+        examples = list(
+            ordered_map(lambda pair: self._example(pair[0], done, pair[1]), seeded, self.threads)
+        )
         if not self.mixup:
             return examples
         shares = rng.beta(self.mixup, self.mixup, len(rows))
@@ -135,7 +141,7 @@ class ImageTask(Task):
             found = logits.sigmoid()
             shared = (found * truth).sum((1, 2))
             jaccard = (shared + 1) / ((found + truth).sum((1, 2)) - shared + 1)
-            loss = loss + _MASK_WEIGHT * _mean_where(
+            loss = loss + self.mask_weight * _mean_where(
                 entropy.mean((1, 2)) + 1 - jaccard, batch["has_mask"]
             )
         if "box" in outputs:
