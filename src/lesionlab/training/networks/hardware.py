@@ -28,8 +28,6 @@ def choose_device(name: str) -> torch.device:
     if device.type == "cpu":
         torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
         _keep_freed_memory()
-    if device.type == "cuda":
-        torch.backends.cudnn.benchmark = True
     return device
 
 
