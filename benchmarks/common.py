@@ -12,6 +12,9 @@ from pathlib import Path
 
 os.environ["ORT_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
+import cv2
+import numpy as np
+
 import lesionlab as ll
 
 LESIONLAB = [sys.executable, "-m", "lesionlab"]
@@ -62,6 +65,19 @@ def copies(arguments, count, large=False):
     return folder
 
 
+def thumbnails(arguments, count):
+    """A folder of `count` distinct 32x32 spots on noise, for what grows with the count alone."""
+    folder = arguments.work / f"thumbnails-{count}"
+    if not folder.exists():
+        folder.mkdir()
+        rng = np.random.default_rng(0)
+        for number in range(count):
+            pixels = rng.integers(150, 200, (32, 32, 3), np.uint8)
+            cv2.circle(pixels, (16, 16), int(rng.integers(6, 12)), (50, 60, 90), -1)
+            cv2.imwrite(str(folder / f"{number:06d}.bmp"), pixels)
+    return folder
+
+
 def fresh(arguments, name="out"):
     """An absent folder, so that no run resumes an earlier one."""
     shutil.rmtree(arguments.work / name, ignore_errors=True)
@@ -72,6 +88,7 @@ def fresh(arguments, name="out"):
 class Cost:
     seconds: float
     megabytes: float
+    failed: bool = False
 
 
 # A child's peak memory starts from its parent's, so a small process stands between.
@@ -83,16 +100,19 @@ _WAITER = (
 )
 
 
-def cost(*command, repeats=1):
+def cost(*command, repeats=1, folder=None, may_fail=False):
     """The wall time and peak memory of a whole command; the median of `repeats`."""
     found = []
     for _ in range(repeats):
         done = subprocess.run(
-            [sys.executable, "-c", _WAITER, *map(str, command)], capture_output=True, text=True
+            [sys.executable, "-c", _WAITER, *map(str, command)],
+            capture_output=True,
+            text=True,
+            cwd=folder,
         )
-        if done.returncode:
+        if done.returncode and (not may_fail or "Traceback" in done.stderr):
             raise SystemExit(f"{command} failed:\n{done.stderr}")
-        found.append(Cost(*map(float, done.stdout.split())))
+        found.append(Cost(*map(float, done.stdout.split()), bool(done.returncode)))
     return sorted(found, key=lambda c: c.seconds)[repeats // 2]
 
 

@@ -214,12 +214,12 @@ def hinges(arguments):
     )
 
 
-def optimiser_grid(arguments, method, step, optimisers, rates, share, options=None):
+def optimiser_grid(arguments, method, step, optimisers, rates, share, options, every=1):
     yield "balanced accuracy", *(f"rate {rate:g}" for rate in rates)
+    data = inner(arguments)
+    data = data.subset(data.groups % every == 0)
     grid = {f"{step}.optimizer": optimisers, f"{step}.learning_rate": rates}
-    found = run(
-        arguments, "optimisers", inner(arguments), method, share, options=grid | (options or {})
-    ).evaluations
+    found = run(arguments, "optimisers", data, method, share, options=grid | options).evaluations
     for name in optimisers:
         cells = [found.get(f"{method} optimizer={name} learning_rate={rate}") for rate in rates]
         yield (
@@ -237,6 +237,7 @@ def first_optimisers(arguments):
         optimisers,
         [0.01, 0.001, 0.0001],
         1 / 10,
+        {"parallel-conv1d.mixup": 0},
     )
 
 
@@ -249,6 +250,7 @@ def third_optimisers(arguments):
         [0.001, 0.0001],
         1 / 5,
         {"network-stack.encoders": ["resnet18.a1_in1k"], "network-stack.sub_models": 1},
+        every=4,
     )
 
 

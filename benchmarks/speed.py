@@ -2,17 +2,30 @@
 
 import itertools
 import re
+import shutil
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import cv2
 import httpx
 import numpy as np
-from common import LESIONLAB, Cost, copies, cost, fresh, ll, milliseconds, run_sections
+from common import (
+    LESIONLAB,
+    Cost,
+    copies,
+    cost,
+    fresh,
+    ham10000,
+    ll,
+    milliseconds,
+    run_sections,
+    thumbnails,
+)
 
 from lesionlab.images.geometry import resize
 from lesionlab.parallel.threads import ordered_map
@@ -63,7 +76,7 @@ def peers(arguments):
     bare = cost(sys.executable, "-c", "import numpy", repeats=7)
     for command in ("--help", "info"):
         yield against(f"`{command}`", cost(*LESIONLAB, command, repeats=7), "`import numpy`", bare)
-    for count, large in ((1000, False), (200, True)):
+    for count, large in ((1500, False), (200, True)):
         folder, job = (
             copies(arguments, count, large),
             f"{count:,} at {'5-6 megapixels' if large else '600x450'}",
@@ -103,24 +116,77 @@ def growth(arguments):
         )
 
 
-def commands(arguments):
-    yield "command, on 200 images at 600x450", "time", "memory"
-    folder = copies(arguments, 200)
-    jobs = [
-        ["segment"],
-        *(["segment", "--algorithm", name] for name in ("grabcut", "neutrosophic")),
-    ]
-    for job in jobs + [
-        ["features", "--set", name] for name in ("abcd", "color-texture", "edge-color-texture")
-    ]:
-        found = cost(
-            *LESIONLAB,
-            *job,
-            folder,
-            "--out",
-            fresh(arguments) / ("f.npz" if job[0] == "features" else ""),
+def archive(arguments):
+    yield "thumbnails, through a tiny network", "full `analyze`", "memory"
+    tiny = {"network.pretrained": False, "network.size": [32, 32]}
+    model = arguments.work / "tiny.lesion"
+    ll.train(labelled(arguments, 200), encoder="test_resnet", epochs=4, options=tiny, out=model)
+    for count in (10_000, 100_000):
+        found = analyze(
+            arguments, thumbnails(arguments, count), "--model", model, "--no-input-check"
         )
-        yield f"`{' '.join(job)}`", f"{found.seconds:.1f} s", f"{found.megabytes:.0f} MB"
+        yield f"{count:,}", f"{found.seconds:.1f} s", f"{found.megabytes:.0f} MB"
+
+
+def labelled(arguments, count):
+    """A folder of about `count` of HAM10000's `test` rows, with masks and a label table."""
+    folder = arguments.work / f"labelled-{count}"
+    if not folder.exists():
+        folder.mkdir()
+        table = ham10000(arguments.data).for_testing().table
+        table = table[table["label"].isin(["MEL", "NV", "BKL"])].head(count)
+        for path in (*table["path"], *table["mask"]):
+            shutil.copyfile(path, folder / Path(path).name)
+        names = table["path"].map(lambda path: Path(path).name)
+        table.assign(image=names)[["image", "label", "lesion_id"]].to_csv(
+            folder / "labels.csv", index=False
+        )
+    return folder
+
+
+def commands(arguments):
+    yield "job", "images", "command", "its memory", "Python, once imported"
+    small, large = (
+        (copies(arguments, 200), "200 at 600x450"),
+        (copies(arguments, 20, True), "20 at 5-6 MP"),
+    )
+    few, many = ((labelled(arguments, n), f"{n:,} at 400x300") for n in (100, 1000))
+    svm = "color-texture-svm"
+    jobs = [
+        ("analyze", ll.analyze, {}, [small, large]),
+        ("segment", ll.segment, {}, [small, large]),
+        ("segment --algorithm grabcut", ll.segment, {"algorithm": "grabcut"}, [small, large]),
+        (
+            "features --set color-texture",
+            ll.extract_features,
+            {"name": "color-texture"},
+            [small, large],
+        ),
+        ("evaluate", partial(ll.evaluate, None), {}, [few, many]),
+        ("audit", ll.audit, {}, [few, large]),
+        (f"train --method {svm}", ll.train, {"method": svm}, [few, many]),
+        ("train --epochs 1", ll.train, {"epochs": 1}, [few]),
+        (
+            "compare --method linear-svm --method fine-knn",
+            ll.compare,
+            {"methods": ["linear-svm", "fine-knn"]},
+            [few, many],
+        ),
+    ]
+    for command, function, options, inputs in jobs:
+        name = {"features": "f.npz", "train": "m.lesion"}.get(command.split()[0], "")
+        function(inputs[0][0], out=fresh(arguments) / name, **options)
+        for folder, title in inputs:
+            found = cost(*LESIONLAB, *command.split(), folder, "--out", fresh(arguments) / name)
+            out, start = fresh(arguments) / name, time.perf_counter()
+            function(folder, out=out, **options)
+            yield (
+                f"`{command}`",
+                title,
+                f"{found.seconds:.1f} s",
+                f"{found.megabytes:.0f} MB",
+                f"{time.perf_counter() - start:.1f} s",
+            )
 
 
 def algorithms(arguments):
@@ -254,4 +320,4 @@ def cluster(arguments):
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, [peers, growth, commands, algorithms, server, cluster])
+    run_sections(__doc__, [peers, growth, archive, commands, algorithms, server, cluster])

@@ -4,12 +4,14 @@ import itertools
 import json
 import shutil
 import subprocess
+import sys
 import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import fresh, ham10000, ll, run_sections
+from common import LESIONLAB, cost, fresh, ham10000, ll, run_sections, thumbnails
+from PIL import Image
 from scipy.special import softmax
 
 from lesionlab.core.text import figure
@@ -134,11 +136,58 @@ def audit(arguments):
     )
     yield "known unrecorded pairs found", f"{len(pairs & unrecorded)} of {len(unrecorded)}"
     start = time.perf_counter()
-    ll.analyze(arguments.data / "ham10000/images", scores_only=True)
+    ll.analyze(data.table["path"][::10], scores_only=True)
     yield (
-        "time, and over that of `analyze --scores-only`",
-        f"{seconds:.0f} s, {seconds / (time.perf_counter() - start):.1f} times",
+        "time, and over that of `analyze --scores-only` (timed on a tenth)",
+        f"{seconds:.0f} s, {seconds / (time.perf_counter() - start) / 10:.1f} times",
     )
+
+
+# The network's cost is per image and its memory fixed, so random features of its widths stand in.
+_AUDIT = """
+import sys, numpy as np, lesionlab as ll
+from lesionlab.core.sample import Sample
+real = Sample(np.zeros((64, 64, 3), np.uint8), (64, 64))
+ll.load_model().run(real)
+def run(self, sample, rng=np.random.default_rng(0)):
+    sample.appearance = rng.random(len(real.appearance))
+    sample.features["embedding"] = rng.random(len(real.features["embedding"]))
+ll.Model.run = run
+ll.audit(sys.argv[1], out=sys.argv[2])
+"""
+
+
+def audit_memory(arguments):
+    yield "`audit` with random features for the network's", "memory"
+    found = cost(sys.executable, "-c", _AUDIT, thumbnails(arguments, 100_000), fresh(arguments))
+    yield "100,000 thumbnails", f"{found.megabytes:.0f} MB"
+
+
+def limits(arguments):
+    yield "input", "outcome", "time", "memory"
+    (folder := fresh(arguments, "limits")).mkdir()
+    original = Image.open(min((arguments.data / "originals/ham10000").iterdir()))
+    original.resize((8200, 6150)).save(folder / "photo.jpg", quality=92)
+    original.resize((8200, 6150)).save(folder / "photo.png", compress_level=1)
+    Image.new("1", (13_000, 10_000)).save(folder / "huge.png")
+    rng, number = np.random.default_rng(0), np.arange(1_000_000)
+    table = pd.DataFrame({"image": [f"IMG_{n:07d}" for n in number], "patient_id": number // 3})
+    table = table.assign(diagnosis=rng.choice(["MEL", "NV", "BCC"], len(table)), age=number % 90)
+    table.to_csv(folder / "million.csv", index=False)
+    pd.concat([table] * 3).to_csv(folder / "more.csv", index=False)
+    with (folder / "huge.lesion").open("wb") as file:
+        file.truncate(2 * 10**9)
+    for title, command in {
+        "a 50-megapixel JPEG": ["analyze", "photo.jpg", "--out", "a"],
+        "a 50-megapixel PNG": ["analyze", "photo.png", "--out", "b"],
+        "`split` on a million rows": ["split", "million.csv", "--out", "split.csv"],
+        "130 megapixels": ["analyze", "huge.png"],
+        "three million rows": ["split", "more.csv", "--out", "none.csv"],
+        "a model file of 2 GB": ["analyze", "photo.jpg", "--model", "huge.lesion"],
+    }.items():
+        found = cost(*LESIONLAB, *command, folder=folder, may_fail=True)
+        outcome = "refused" if found.failed else "done"
+        yield title, outcome, f"{found.seconds:.1f} s", f"{found.megabytes:.0f} MB"
 
 
 def leaks(arguments):
@@ -175,6 +224,6 @@ def leaks(arguments):
 if __name__ == "__main__":
     run_sections(
         __doc__,
-        [scorer, coverage, audit, leaks],
+        [scorer, coverage, audit, audit_memory, leaks, limits],
         scorer_python={"help": "a Python 3.13 that has isic-challenge-scoring"},
     )

@@ -89,6 +89,13 @@ def test_ngtdm_worked_example():
     assert found == pytest.approx([0, 4 / 9, 1 / 9, 4 / 3])
 
 
+def test_ngtdm_equals_mirps():
+    # From mirp 2.7.0 (2D, tones counted from 1), which is too large to install for a test.
+    y, x = np.indices((12, 15))
+    found = f.ngtdm_features((y * y + 3 * x + x * y // 2) % 7, (y - 5) ** 2 + (x - 7) ** 2 < 40)
+    assert found == pytest.approx([2.5014613172, 32.1251516438, 0.3334122468, 0.5217328424])
+
+
 @pytest.mark.parametrize(
     ("off", "rows"), [("edge", np.r_[16:50]), ("color", np.r_[:16, 25:50]), ("texture", np.r_[:25])]
 )

@@ -2,9 +2,11 @@ import cv2
 import numpy as np
 import pytest
 from draw import draw_lesion
+from PIL import Image
 from skimage import data
 
 import lesionlab as ll
+from lesionlab.features.frame import look_at_frame
 from lesionlab.training.checking import deepen_skin_tone
 
 IMAGE = draw_lesion(3)[0]
@@ -35,6 +37,27 @@ def test_refusals_give_a_reason_and_no_diagnosis(case, own, svm_file):
 
 def test_the_check_can_be_turned_off():
     assert ll.analyze(data.chelsea(), input_check=False).status == "ok"
+
+
+def test_a_dermatoscopes_soft_dark_rim_is_not_blur():
+    y, x = np.indices(IMAGE.shape[:2])
+    light = ((230 - np.hypot(y - 225, x - 300)) / 30).clip(0, 1)[..., None]
+    plain, rimmed = (look_at_frame(i).sharpness for i in (IMAGE, (IMAGE * light).astype(np.uint8)))
+    assert rimmed > 0.8 * plain
+
+
+def test_taught_examples_are_refused_for_their_reason(halves, tmp_path):
+    def striped(seed):
+        image = draw_lesion(seed, size=(96, 128))[0].copy()
+        image[:, ::4] //= 2
+        return image
+
+    for seed in range(40):
+        Image.fromarray(striped(seed)).save(tmp_path / f"{seed}.png")
+    model = ll.train(halves[0], "color-texture-svm", refuse={"is striped": tmp_path})
+    reasons = [ll.analyze(striped(seed), model).reason for seed in range(50, 70)]
+    assert reasons.count("is striped") >= 15
+    assert ll.evaluate(model, halves[1]).refusals["count"] <= 1
 
 
 def test_skin_without_a_lesion_is_refused():

@@ -55,6 +55,7 @@ def test_each_paper_learns_saves_and_shows_its_stages(method, halves, sample, tm
         halves[0],
         method,
         epochs=20 if method == "edge-color-texture" else 8,
+        device="cpu",
         options=PAPERS[method],
         out=tmp_path / "m.lesion",
     )
@@ -114,6 +115,31 @@ def test_a_model_trained_on_cuda_runs_on_the_cpu(halves):
     model = ll.train(halves[0], epochs=20, options=TINY, device="cuda")
     assert model.manifest["training"]["steps"][0]["device"] == "cuda"
     assert ll.evaluate(model, halves[1]).jaccard > 0.7
+
+
+def test_a_resumed_comparison_fits_its_classifiers_on_the_same_network(halves, tmp_path):
+    methods = ["neutrosophic-cnn:naive-bayes", "neutrosophic-cnn:fine-tree"]
+    run = {"epochs": 2, "options": PAPERS["neutrosophic-cnn"], "out": tmp_path, "device": "cpu"}
+    phases = []
+
+    def interrupt(phase, done, _):
+        phases.append(phase)
+        if phase == "Features" and "Scoring" in phases:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        ll.compare(halves[0], methods, progress=interrupt, **run)
+    phases.clear()
+    found = ll.compare(halves[0], methods, progress=lambda phase, *_: phases.append(phase), **run)
+    assert len(found.rows) == 2 and "Features" in phases and "Training small-cnn" not in phases
+    assert not list(tmp_path.rglob("*.pt"))
+
+
+def test_a_short_run_adapts_only_what_no_option_sets(halves):
+    options = {"network.pretrained": False, "network.mixup": 0.25}
+    (step,) = ll.train(halves[0], epochs=1, options=options).recipe.steps
+    assert (step.encoder, step.size) == ("mobilenetv3_large_100.ra_in1k", (160, 224))
+    assert (step.drop_path, step.mixup, step.adapt) == (0, 0.25, ())
 
 
 def test_every_optimiser_takes_its_own_steps(halves):

@@ -1,5 +1,7 @@
 import json
 import os
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -121,6 +123,43 @@ def test_an_abandoned_run_leaves_the_earlier_table(photos, tmp_path):
     next(results)
     results.close()
     assert (tmp_path / "out/results.csv").read_bytes() == before
+
+
+def analyze_in_a_process(photos, out, *flags, **how):
+    command = [sys.executable, "-m", "lesionlab", "analyze", photos, "--out", out, *flags]
+    return subprocess.run(command, capture_output=True, text=True, **how)
+
+
+def test_an_image_that_crashes_its_decoder_costs_only_itself(photos, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os, PIL.PngImagePlugin as png\npng.PngImageFile.load = lambda _: os._exit(139)\n"
+    )
+    crashing = {"env": os.environ | {"PYTHONPATH": str(tmp_path)}}
+    runs = [
+        analyze_in_a_process(photos, tmp_path / "out", "--scores-only", **crashing)
+        for _ in range(3)
+    ]
+    assert [run.returncode for run in runs] == [139, 1, 1]
+    table = pd.read_csv(tmp_path / "out/results.csv")
+    assert list(table["status"] == "unreadable") == [False, True, False]
+    assert "crashed" in table["reason"][1]
+    assert analyze_in_a_process(photos, tmp_path / "out", "--scores-only").returncode == 0
+
+
+@pytest.mark.parametrize("room", [100, 3000])
+def test_a_full_disk_leaves_earlier_results_whole(photos, tmp_path, room):
+    resource = pytest.importorskip("resource")
+    ll.analyze(photos, out=(out := tmp_path / "out"))
+    before = {path: path.read_bytes() for path in out.rglob("[!.]*.*")}
+    full = analyze_in_a_process(
+        photos,
+        out,
+        "--prior=training",
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+    )
+    assert full.returncode == 2 and "space" in full.stderr and "Traceback" not in full.stderr
+    assert before == {path: path.read_bytes() for path in out.rglob("[!.]*.*")}
+    assert len(ll.analyze(photos, out=out, prior="training")) == 3
 
 
 def test_a_submission_covers_refused_images(photos, tmp_path):

@@ -1,7 +1,7 @@
 """Steps in order."""
 
 import itertools
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from lesionlab.core.step import Step
@@ -23,6 +23,10 @@ class Recipe:
     def unfitted_start(self) -> tuple[Step, ...]:
         """The steps before the first fitted one: all that may be cached without a leak."""
         return tuple(itertools.takewhile(lambda step: not step.fitted, self.steps))
+
+    def before_classifier(self) -> "Recipe":
+        """The part that recipes with different last classifiers share."""
+        return replace(self, steps=self.steps[:-1]) if self.steps[-1].name == "classifier" else self
 
     def to_dict(self) -> dict[str, Any]:
         steps = [{"step": step.name, **asdict(step)} for step in self.steps]

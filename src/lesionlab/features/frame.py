@@ -33,18 +33,27 @@ def look_at_frame(image: Image) -> Frame:
     grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
     half = cv2.pyrDown(grey.astype(np.float32))
     eighth = cv2.pyrDown(cv2.pyrDown(half))
-    fine, coarse = (
-        cv2.norm(cv2.Laplacian(level, -1)) / level.size**0.5 for level in (half, eighth)
-    )
+    fine, coarse = (cv2.Laplacian(level, -1) for level in (half, eighth))
     peaks = small[::6, ::6].max(axis=2).ravel()
     rank = len(peaks) * 99 // 100
     return Frame(
         contrast=float(half.std()),
         brightest=float(np.partition(peaks, rank)[rank]),
-        burnt=float((grey[48:144, 64:192] > 250).mean()),
-        sharpness=fine / max(coarse, 1e-6),
+        burnt=float((_middle(grey) > 250).mean()),
+        # The middle alone counts too, since a dermatoscope's dark rim is always out of focus.
+        sharpness=max(_ratio(fine, coarse), _ratio(_middle(fine), _middle(coarse))),
         small=small,
     )
+
+
+def _middle(picture: Array) -> Array:
+    rows, columns = (side // 4 for side in picture.shape)
+    return picture[rows:-rows, columns:-columns]
+
+
+def _ratio(first: Array, second: Array) -> float:
+    """Of their root mean squares."""
+    return cv2.norm(first) / first.size**0.5 / max(cv2.norm(second) / second.size**0.5, 1e-6)
 
 
 def plain_appearance(frame: Frame) -> Array:

@@ -13,6 +13,7 @@ from lesionlab.datasets.splitting import partition
 
 # How far past nearly all of its own images a model must reach, since other clinics differ.
 _DISTANCE_MARGIN = 1.5
+_TAUGHT_DISTANCE_MARGIN = 2.0  # where examples teach what to refuse
 _SHARPNESS_MARGIN = 0.7
 _FOLDS = 4
 _FEWEST_GROUPS = 8
@@ -48,27 +49,38 @@ def fit_input_check(
         refuser[:] = _refuser(
             (appearances - centre) @ whitening, (examples - centre) @ whitening, folds
         )
+    margin = _TAUGHT_DISTANCE_MARGIN if to_refuse else _DISTANCE_MARGIN
     numbers = {
         "least_sharpness": float(np.quantile(sharpness, 0.005) * _SHARPNESS_MARGIN),
-        "farthest": float(np.quantile(distances, 0.99) * _DISTANCE_MARGIN),
+        "farthest": float(np.quantile(distances, 0.99) * margin),
     }
     return numbers, {"centre": centre, "whitening": whitening, "refusers": refusers}
 
 
 def _refuser(accepted: Array, refused: Array, folds: Array) -> Array:
-    """Logistic weights, with the bias moved until almost no held-out accepted image is refused."""
+    """Logistic weights, with the bias moved until almost no held-out accepted image is refused,
+    and on toward the examples, since other clinics' images lie in between."""
 
-    def fit(rows: Array) -> Array:
-        both = np.concatenate([rows, refused])
-        fitted = LogisticRegression(C=0.1, max_iter=500).fit(
-            both, np.arange(len(both)) >= len(rows)
+    def fit(ours: Array, examples: Array) -> Array:
+        both = np.concatenate([ours, examples])
+        fitted = LogisticRegression(C=15 / len(both), max_iter=500).fit(
+            both, np.arange(len(both)) >= len(ours)
         )
         return np.append(fitted.coef_[0], fitted.intercept_)
 
-    padded = np.column_stack([accepted, np.ones(len(accepted))])
-    margins = [padded[folds == fold] @ fit(accepted[folds != fold]) for fold in np.unique(folds)]
-    weights = fit(accepted)
-    weights[-1] -= max(1, np.quantile(np.concatenate(margins), 0.997))
+    # In runs, since neighbouring files are often of one scene or patient.
+    example_folds = np.arange(len(refused)) * _FOLDS // len(refused)
+    ours, examples = [], []
+    for fold in range(_FOLDS):
+        weights = fit(
+            accepted[folds != fold], refused[(example_folds != fold) | (len(refused) == 1)]
+        )
+        ours.append(accepted[folds == fold] @ weights[:-1] + weights[-1])
+        examples.append(refused[example_folds == fold] @ weights[:-1] + weights[-1])
+    weights = fit(accepted, refused)
+    weights[-1] -= max(
+        1, np.quantile(np.concatenate(ours), 0.997), np.quantile(np.concatenate(examples), 0.1)
+    )
     return weights
 
 

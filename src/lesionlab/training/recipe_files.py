@@ -101,6 +101,8 @@ def _build_steps(
             )
         for entry in chosen:
             entry[setting] = value
+            if setting != "adapt" and isinstance(entry.get("adapt"), list):
+                entry["adapt"] = [other for other in entry["adapt"] if other != setting]
     steps = tuple(_build_step(entry, method) for entry in entries)
     _check_order(steps, method)
     return steps

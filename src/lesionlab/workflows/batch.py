@@ -4,7 +4,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from lesionlab.core.errors import LesionlabError, UnreadableImageError
 from lesionlab.core.progress import Progress, log, silent, tracked
 from lesionlab.core.version import __version__
 from lesionlab.parallel.threads import ordered_map
+from lesionlab.workflows.crashes import OpenImages
 from lesionlab.workflows.result import Result
 
 
@@ -66,8 +67,10 @@ class Batch:
             done = [journal.has(item, stamp) for item, stamp in zip(items, stamps, strict=True)]
             if any(done):
                 log.info("%s of the images are already done.", f"{sum(done):,}")
+            (marks := path.with_suffix(".open")).mkdir(exist_ok=True)
             fresh = self._fresh(
-                task, [item for item, skip in zip(items, done, strict=True) if not skip]
+                task if self.scheduler else _watched(task, OpenImages(marks)),
+                [item for item, skip in zip(items, done, strict=True) if not skip],
             )
             for item, stamp, skip in zip(items, stamps, done, strict=True):
                 if skip:
@@ -76,6 +79,8 @@ class Batch:
                     journal.put(item, stamp, result := next(fresh))
                     yield result
             next(fresh, None)  # lets it close its workers
+            with suppress(OSError):  # it stays while it marks an image that crashes
+                marks.rmdir()
 
 
 @dataclass(frozen=True)
@@ -87,6 +92,16 @@ class _Guarded:
             return self.task(item)
         except UnreadableImageError as error:
             return Result(item.name, "unreadable", error.reason)
+
+
+def _watched(task: Callable[[Item], Result], images: OpenImages) -> Callable[[Item], Result]:
+    def run(item: Item) -> Result:
+        if images.crashes(item.path):
+            return _killed_its_worker(item)
+        with images.working_on(item.path):
+            return task(item)
+
+    return run
 
 
 def _killed_its_worker(item: Item) -> Result:
@@ -115,8 +130,7 @@ class _Journal:
         except sqlite3.Error as error:
             raise LesionlabError(
                 f"Cannot record progress in {self._path} ({error}); free some space, "
-                "end any other run "
-                "into this place, or delete that file."
+                "end any other run into this place, or delete that file."
             ) from None
 
     def stamp(self, item: Item) -> bytes:

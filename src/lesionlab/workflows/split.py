@@ -37,10 +37,11 @@ def split(
     if folds and hold_out:
         raise LesionlabError("Give --folds or --hold-out, not both.")
     paths = data.table["path"]
-    root = os.path.commonpath([Path(path).absolute().parent for path in paths])
-    table = pd.DataFrame(
-        {"image": [Path(path).absolute().relative_to(root).as_posix() for path in paths]}
-    )
+    # As text, since a million Path objects would take most of the time and memory.
+    files = [os.path.abspath(path) for path in paths]  # noqa: PTH100
+    root = os.path.commonpath({os.path.dirname(file) for file in files})  # noqa: PTH120
+    names = [file[len(root) :].lstrip(os.sep).replace(os.sep, "/") for file in files]
+    table = pd.DataFrame({"image": names})
     if folds is not None:
         fold = data.folds(folds, seed) + 1
         table = table.assign(split=np.where(fold == 1, "test", "train"), fold=fold)
@@ -59,7 +60,7 @@ def split(
         "Split: %s", ", ".join(f"{side} {n:,}" for side, n in table["split"].value_counts().items())
     )
     if out is not None:
-        write_csv(Path(out), list(table.columns), table.to_dict("records"))
+        write_csv(Path(out), list(table.columns), (row._asdict() for row in table.itertuples()))
     return table
 
 

@@ -115,7 +115,7 @@ def start_job(
     _check_classes(data)
     holdout = choose_holdout(data, seed)
     labels = label_indices(data.table["label"], data.classes, "The data")
-    checkpoints = folder / run_name(recipe, data, holdout, budget, seed, base)
+    checkpoints = folder / run_name(recipe.before_classifier(), data, holdout, budget, seed, base)
     return Job(
         data,
         data.classes,

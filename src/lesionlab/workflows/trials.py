@@ -147,7 +147,10 @@ class Trials:
         seconds = budget.elapsed() + reused
         if self.keep_models:
             model.save(record.with_suffix(".lesion"))
-        shutil.rmtree(job.checkpoints, ignore_errors=True)
+        # A resumed comparison must find the network that earlier classifiers were fitted on.
+        later = self.recipes[self.recipes.index(recipe) + 1 :]
+        if recipe.before_classifier().steps not in [r.before_classifier().steps for r in later]:
+            shutil.rmtree(job.checkpoints, ignore_errors=True)
 
         def score(path: str) -> Outcome:
             if path in store.unreadable:

@@ -14,23 +14,15 @@ from lesionlab.parallel.threads import usable_cores
 from lesionlab.runtime.graph import Graph
 from lesionlab.steps.network import GradientTrained, Network
 from lesionlab.training.job import Fit, Job
-from lesionlab.training.networks.encoders import (
-    ACCURATE_ENCODER,
-    FAST_ENCODER,
-    create_encoder,
-    timm_name,
-)
+from lesionlab.training.networks.encoders import create_encoder, timm_name
 from lesionlab.training.networks.export import export
 from lesionlab.training.networks.hardware import choose_device, own_randomness
 from lesionlab.training.networks.inheriting import inherit_weights
 from lesionlab.training.networks.lesion_net import LesionNet
 from lesionlab.training.networks.loop import Loop
+from lesionlab.training.networks.planning import plan
 from lesionlab.training.networks.tasks import ImageTask, Task
 from lesionlab.training.networks.teaching import TaughtTask, train_teachers
-
-# The accurate encoder sees about this many images per core-second, and wins from about 5 passes.
-_ACCURATE_RATE = 20
-_ACCURATE_PASSES = 5
 
 
 def check_networks(recipe: Recipe, device: str) -> None:
@@ -45,9 +37,9 @@ def check_networks(recipe: Recipe, device: str) -> None:
 @own_randomness
 def fit_network(step: Network, job: Job) -> Fit:
     masks = step.outline and job.has_masks()
-    source = _choose_encoder(job) if step.encoder == "auto" else step.encoder
+    step = plan(step, job)
     encoder, name = create_encoder(
-        source, pretrained=step.pretrained and not job.base, drop_path=step.drop_path
+        step.encoder, pretrained=step.pretrained and not job.base, drop_path=step.drop_path
     )
     outline = step.outline if job.base else masks
     step = replace(
@@ -145,12 +137,3 @@ def _rehearse_closing(network: nn.Module, example: Array, holdout_count: int) ->
         graph(example)
     per_image = (time.monotonic() - exported) / 3 + 0.004
     return exported - start + holdout_count * per_image / usable_cores()
-
-
-def _choose_encoder(job: Job) -> str:
-    if choose_device(job.device).type != "cpu":
-        return ACCURATE_ENCODER
-    affordable = (job.budget.seconds or 0) * usable_cores() * _ACCURATE_RATE / len(job.data)
-    return (
-        ACCURATE_ENCODER if (job.budget.epochs or affordable) >= _ACCURATE_PASSES else FAST_ENCODER
-    )

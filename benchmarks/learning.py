@@ -1,0 +1,84 @@
+"""What `train` reaches in a given time, beside fastai. Needs the train and benchmark extras."""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from common import ham10000, ll, run_sections
+
+import lesionlab.training.networks.fitting  # noqa: F401 - neither side is timed importing
+from lesionlab.core.text import figure
+from lesionlab.workflows.evaluate import outcomes_of_model, outcomes_of_table
+
+PEER = Path(__file__).parent / "peers/fastai_train.py"
+
+
+def fastai(arguments, data, seed=0):
+    """Its seconds, and a table of its scores for the `test` rows."""
+    table, scores = arguments.work / "fastai-rows.csv", arguments.work / "fastai-scores.csv"
+    data.table[["path", "label", "split"]].to_csv(table, index=False)
+    done = subprocess.run(
+        [sys.executable, PEER, table, scores, str(seed)], stdout=subprocess.PIPE, check=True
+    )
+    return float(done.stdout.split()[-1]), scores
+
+
+def ours(data, seconds, **options):
+    start = time.perf_counter()
+    model = ll.train(data, time_limit=seconds, **options)
+    return time.perf_counter() - start, model
+
+
+def row(title, seconds, found):
+    return (
+        title,
+        f"{seconds:.0f} s",
+        *(figure(found.metrics, name) for name in ("balanced_accuracy", "macro_auc")),
+    )
+
+
+def time_to_accuracy(arguments):
+    yield "HAM10000 `test` rows", "training", "balanced accuracy", "macro AUC"
+    # fastai learns no outlines, so neither do we.
+    data = ll.Dataset(ham10000(arguments.data).table.assign(mask=""))
+    limit, scores = fastai(arguments, data)
+    yield row("fastai", limit, ll.evaluate(None, data, predictions=scores))
+    runs = []
+    for seed in range(3):
+        seconds, model = ours(data, limit / 4, seed=seed)
+        runs.append(
+            [seconds, (found := ll.evaluate(model, data)).balanced_accuracy, found.macro_auc]
+        )
+        yield row(f"`train`, seed {seed}", seconds, found)
+    seconds, *figures = np.mean(runs, axis=0)
+    yield "`train`, mean", f"{seconds:.0f} s", *(f"{value:.3f}" for value in figures)
+
+
+def smartphone(arguments):
+    yield "PAD-UFES-20, five folds by patient", "each fold", "balanced accuracy", "macro AUC"
+    data = ll.load_dataset(arguments.data / "pad-ufes-20")
+    folds, runs = data.folds(5, 0), {}
+    for fold in range(5):
+        split = ll.Dataset(data.table.assign(split=np.where(folds == fold, "test", "train")))
+        tested = split.for_testing()
+        limit, table = fastai(arguments, split)
+        runs.setdefault("fastai", []).append((limit, outcomes_of_table(table, tested)[1]))
+        for title, base in (("`train`", None), ("`train --from bundled`", "bundled")):
+            seconds, model = ours(split, limit, from_model=base)
+            outcomes = outcomes_of_model(model, tested, True, 1, lambda *_: None)[0]
+            runs.setdefault(title, []).append((seconds, outcomes))
+    paths = data.table["path"].to_numpy()[np.argsort(folds, kind="stable")]
+    for title, found in runs.items():
+        scores = [outcome.scores for _, outcomes in found for outcome in outcomes]
+        pooled = arguments.work / "pooled.csv"
+        pd.DataFrame(scores, columns=data.classes).assign(image=paths).to_csv(pooled, index=False)
+        yield row(
+            title, np.mean([run[0] for run in found]), ll.evaluate(None, data, predictions=pooled)
+        )
+
+
+if __name__ == "__main__":
+    run_sections(__doc__, [time_to_accuracy, smartphone])
