@@ -3,9 +3,12 @@
     python benchmarks/refusal_examples.py DATA TEACHING_PHOTOS TESTING_PHOTOS OUT
 
 Patients of PAD-UFES-20 with even numbers teach, and odd ones test. The two folders hold JPEGs of
-other things than skin. All are cropped to 4:3 and compressed like our copy of HAM10000.
+other things than skin; the first also holds GCompris, whose animals teach that fur is not skin.
+All are cropped to 4:3 and compressed like our copy of HAM10000.
 """
 
+import io
+import re
 import sys
 from pathlib import Path
 
@@ -15,7 +18,7 @@ from PIL import Image
 RNG = np.random.default_rng(0)
 
 
-def cut(source, folder, crops, smallest):
+def cut(source, folder, crops, smallest, name=None):
     folder.mkdir(parents=True, exist_ok=True)
     picture = Image.open(source).convert("RGB")
     picture.thumbnail((1600, 1600))
@@ -25,7 +28,14 @@ def cut(source, folder, crops, smallest):
         crop = picture.resize(
             (400, 300), Image.Resampling.LANCZOS, (left, top, left + width, top + width * 3 / 4)
         )
-        crop.save(folder / f"{source.stem}_{number}.jpg", quality=80)
+        crop.save(folder / f"{name or source.stem}_{number}.jpg", quality=80)
+
+
+def webp_pictures(archive):
+    """A Qt resource file holds them as they are."""
+    content = archive.read_bytes()
+    for found in re.finditer(rb"RIFF(....)WEBP", content, re.DOTALL):
+        yield io.BytesIO(content[found.start() :][: 8 + int.from_bytes(found[1], "little")])
 
 
 if __name__ == "__main__":
@@ -37,3 +47,7 @@ if __name__ == "__main__":
             cut(path, out / "teach/not-skin", 12 if path.stat().st_size > 150_000 else 2, 0.25)
     for path in sorted(testing.rglob("*.jpg")):
         cut(path, out / "test/not-skin", 4, 0.4)
+    for archive in sorted([*teaching.rglob("erase.rcc"), *teaching.rglob("explore_*_animals.rcc")]):
+        for number, picture in enumerate(webp_pictures(archive)):
+            if Image.open(picture).width >= 400:
+                cut(picture, out / "teach/not-skin", 8, 0.25, f"{archive.stem}_{number}")

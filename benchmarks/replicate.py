@@ -237,7 +237,7 @@ def first_optimisers(arguments):
         optimisers,
         [0.01, 0.001, 0.0001],
         1 / 10,
-        {"parallel-conv1d.mixup": 0},
+        {},
     )
 
 

@@ -150,3 +150,20 @@ def test_a_folder_and_side_by_side_views_at_phone_width(page, photos):
         ["Model: the bundled model", "Model: svm.lesion"]
     )
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
+
+
+@pytest.mark.parametrize("how", ["drop", "paste"])
+def test_dropping_and_pasting(page, sample, how):
+    page.evaluate(
+        """([how, bytes]) => {
+            const data = new DataTransfer();
+            data.items.add(new File([new Uint8Array(bytes)], "second.jpg", { type: "image/jpeg" }));
+            document.dispatchEvent(
+                how === "drop"
+                    ? new DragEvent(how, { dataTransfer: data })
+                    : new ClipboardEvent(how, { clipboardData: data }),
+            );
+        }""",
+        [how, list(sample.read_bytes())],
+    )
+    expect(page.get_by_text("2 of 2 analysed")).to_be_visible()

@@ -16,7 +16,6 @@ Optimizer = Literal["adamw", "adam", "adagrad", "adadelta", "adamax", "nadam", "
 Side = Annotated[int, Ge(32), Le(2048)]
 Width = Annotated[int, Ge(1), Le(8192)]
 Share = Annotated[float, Ge(0), Lt(1)]
-Mixup = Annotated[float, Ge(0), Le(2)]  # the Beta parameter; 0 turns it off
 
 _SURE_PEAK = 6
 _FLIPS = ((1, 1), (-1, -1), (1, -1), (-1, 1))
@@ -88,7 +87,7 @@ class Network(ImageTrained):
     adapt: tuple[Literal["size", "learning_rate", "mixup", "drop_path"], ...] = ()
     pretrained: bool = True
     outline: bool = True
-    mixup: Mixup = 0.25
+    mixup: Annotated[float, Ge(0), Le(2)] = 0.25  # the Beta parameter; 0 turns it off
     drop_path: Share = 0.15
     frozen_stride: Literal[0, 2, 4, 8, 16, 32] = 4  # layers down to this stride keep their weights
     mask_weight: Annotated[float, Ge(0)] = 0.7

@@ -79,7 +79,7 @@ def _refuser(accepted: Array, refused: Array, folds: Array) -> Array:
         examples.append(refused[example_folds == fold] @ weights[:-1] + weights[-1])
     weights = fit(accepted, refused)
     weights[-1] -= max(
-        1, np.quantile(np.concatenate(ours), 0.997), np.quantile(np.concatenate(examples), 0.1)
+        1, np.quantile(np.concatenate(ours), 0.997), np.quantile(np.concatenate(examples), 0.05)
     )
     return weights
 

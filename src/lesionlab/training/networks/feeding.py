@@ -1,5 +1,6 @@
 """Getting batches to the device as fast as it learns from them."""
 
+import multiprocessing
 import signal
 import sys
 from collections.abc import Iterable, Iterator
@@ -30,7 +31,7 @@ def feed(
     """A batch for each order, which is its number and the share of the run done."""
     batches: Iterator[dict[str, Tensor]]
     # Threads would compete for the interpreter with the one that launches the GPU's kernels.
-    if device.type == "cuda" and sys.platform == "linux":
+    if device.type == "cuda" and _may_fork():
         batches = forked_batches(task, orders, pinned=True)
     else:
         batches = (task.batch(*order) for order in orders)
@@ -59,6 +60,11 @@ def forked_batches(
         return iter(loader)
     finally:
         cv2.setNumThreads(threads)
+
+
+def _may_fork() -> bool:
+    """A Dask worker is a daemon, which may have no children."""
+    return sys.platform == "linux" and not multiprocessing.current_process().daemon
 
 
 def _ignore_interrupts(_: int) -> None:

@@ -64,6 +64,8 @@ def fit_network(step: Network, job: Job) -> Fit:
     if step.teachers:
         teachers, taught_by["teachers"] = train_teachers(step, job)
         task = TaughtTask(job, step, teachers)
+        # By name, since a model file holds no paths.
+        step = replace(step, teachers=tuple((timm_name(t), rate) for t, rate in step.teachers))
     (graph,), details = train_and_export(network, task, step, example, name)
     return Fit(step, {"network": graph}, details | taught_by)
 
