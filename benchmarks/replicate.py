@@ -249,7 +249,10 @@ def third_optimisers(arguments):
         ["rmsprop", "adam", "adagrad", "adadelta"],
         [0.001, 0.0001],
         1 / 5,
-        {"network-stack.encoders": ["resnet18.a1_in1k"], "network-stack.sub_models": 1},
+        {
+            "network-stack.encoders": ["mobilenetv3_large_100.ra_in1k"],
+            "network-stack.sub_models": 1,
+        },
         every=4,
     )
 

@@ -11,7 +11,7 @@ from lesionlab.core.sample import Sample
 from lesionlab.core.softmax import softmax
 from lesionlab.core.step import Action, Parts
 from lesionlab.runtime.graph import Graph
-from lesionlab.steps.network import GradientTrained, ImageTrained, Mixup, Width
+from lesionlab.steps.network import GradientTrained, ImageTrained, Width
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,9 +21,9 @@ class ParallelConv1d(GradientTrained):
     name = "parallel-conv1d"
 
     filters: Width = 32
-    mixup: Mixup = 0.0
-    # Checks, of forty in a run, without a better validation loss.
-    patience: Annotated[int, Ge(1)] = 6
+    patience: Annotated[int, Ge(1)] = (
+        6  # checks, of forty in a run, without a better validation loss
+    )
 
     def needs(self) -> set[str]:
         return {"matrix"}

@@ -88,9 +88,7 @@ def fit_parallel_conv1d(step: ParallelConv1d, job: Job) -> Fit:
     checked = rows[watched][:2000] if watched.any() else rows
     examples = np.stack([_matrix(job, row) for row in learned[:: len(learned) // 1000 + 1]])
     network = ParallelConv1dNet(examples, len(job.classes), step)
-    loop, seconds = start_loop(
-        network, _MatrixTask(job, step, learned, step.mixup), step, examples[0]
-    )
+    loop, seconds = start_loop(network, _MatrixTask(job, step, learned), step, examples[0])
 
     inputs = torch.from_numpy(np.stack([_matrix(job, row) for row in checked])).to(loop.device)
     labels = torch.from_numpy(job.labels[checked])

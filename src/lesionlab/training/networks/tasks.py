@@ -28,8 +28,7 @@ _GROWTH = ((0.35, 0.57), (0.7, 0.78))
 class Task:
     """Draws balanced batches of `rows`. A subclass says what one example is."""
 
-    def __init__(self, job: Job, step: GradientTrained, rows: Array, mixup: float = 0) -> None:
-        self.mixup = mixup
+    def __init__(self, job: Job, step: GradientTrained, rows: Array) -> None:
         self.job, self.rows, self.batch_size = job, rows, step.batch_size
         weights = sampling_weights(job, rows, step.balance)
         self.threads: int | None = None
@@ -48,12 +47,6 @@ class Task:
         draws = (np.arange(self.batch_size) + rng.random(self.batch_size)) / self.batch_size
         rows = self.rows[np.searchsorted(self._cumulative[:-1], draws)]
         examples = self.examples(rows, done, rng)
-        if self.mixup:
-            shares, others = rng.beta(self.mixup, self.mixup, len(rows)), rng.permutation(len(rows))
-            examples = [
-                _blend(a, examples[b], max(s, 1 - s))
-                for a, b, s in zip(examples, others, shares, strict=True)
-            ]
         batch = {key: torch.from_numpy(np.stack([e[key] for e in examples])) for key in examples[0]}
         return batch | {"log_priors": torch.tensor(self._log_priors, dtype=torch.float32)}
 
@@ -77,10 +70,8 @@ class ImageTask(Task):
         self, job: Job, step: ImageTrained, *, masks: bool, mixup: float = 0, mask_weight: float = 1
     ) -> None:
         has_mask = (job.data.table["mask"] != "").to_numpy() & masks
-        super().__init__(
-            job, step, np.flatnonzero(~job.holdout & ((job.labels >= 0) | has_mask)), mixup
-        )
-        self.step, self.masks, self.mask_weight = step, masks, mask_weight
+        super().__init__(job, step, np.flatnonzero(~job.holdout & ((job.labels >= 0) | has_mask)))
+        self.step, self.masks, self.mixup, self.mask_weight = step, masks, mixup, mask_weight
         self._inherited: dict[int, Any] = {}
 
     def size_at(self, done: float) -> Size:
@@ -94,9 +85,17 @@ class ImageTask(Task):
         self, rows: Array, done: float, rng: np.random.Generator
     ) -> list[dict[str, Array]]:
         seeded = zip(rows, rng.spawn(len(rows)), strict=True)
-        return list(
+        examples = list(
             ordered_map(lambda pair: self._example(pair[0], done, pair[1]), seeded, self.threads)
         )
+        if not self.mixup:
+            return examples
+        shares = rng.beta(self.mixup, self.mixup, len(rows))
+        others = rng.permutation(len(rows))
+        return [
+            _blend(a, examples[b], max(s, 1 - s))
+            for a, b, s in zip(examples, others, shares, strict=True)
+        ]
 
     def _example(self, row: int, done: float, rng: np.random.Generator) -> dict[str, Array]:
         sample, truth = self.job.example(row)
@@ -158,7 +157,7 @@ def _blend(main: dict[str, Array], other: dict[str, Array], share: float) -> dic
         "input": cv2.addWeighted(main["input"], share, other["input"], 1 - share, 0),
         "share": np.array(share, np.float32),
         "other_label": other["label"],
-        "has_mask": np.logical_and(main.get("has_mask", False), share >= _CLEAREST_BLEND),
+        "has_mask": main["has_mask"] & (share >= _CLEAREST_BLEND),
     }
 
 
