@@ -239,3 +239,19 @@ def test_the_fast_depthwise_gradients_equal_pytorchs(side, stride):
         )
     for fast, plain in zip(*gradients, strict=True):
         assert (fast.float() - plain).norm() < 0.02 * plain.norm()
+
+
+@pytest.mark.parametrize("name", ["legacy_xception.tf_in1k", "vgg19.tv_in1k"])
+def test_the_stacks_own_networks_learn_and_export_from_untrained_weights(name):
+    from lesionlab.runtime.graph import Graph
+    from lesionlab.training.networks.encoders import create_encoder
+    from lesionlab.training.networks.export import export
+    from lesionlab.training.networks.lesion_net import LesionNet
+
+    encoder = create_encoder(name, pretrained=False, drop_path=0)[0]
+    network = LesionNet(encoder, (80, 80), 3, outline=False, dropout=0, frozen_stride=8, dense=(8,))
+    images = np.random.default_rng(0).integers(256, size=(2, 80, 80, 3), dtype=np.uint8)
+    network.train()(torch.from_numpy(images))["scores"].sum().backward()
+    learning = [weight.grad is not None for weight in encoder.parameters()]
+    assert any(learning) and not learning[0]
+    assert Graph(export(network, images[0]))(images[0])["scores"].shape == (3,)

@@ -27,7 +27,10 @@ def test_one_image(sample):
 def test_a_portrait_frame_gets_the_same_outline_turned(views):
     image, mask = (picture[60:, 40:] for picture in draw_lesion(5, "melanoma"))
     result = ll.analyze(np.rot90(image), views=views, input_check=False)
-    assert mask_scores(result.mask, np.rot90(mask))["jaccard"] > 0.75
+    landscape = ll.analyze(image, input_check=False)
+    assert mask_scores(result.mask, np.rot90(landscape.mask))["jaccard"] > 0.95
+    found = mask_scores(result.mask, np.rot90(mask))
+    assert found["pixel_sensitivity"] > 0.95 and found["pixel_specificity"] > 0.85
 
 
 def test_a_folder_with_bad_files_and_clashing_names(photos, tmp_path):
