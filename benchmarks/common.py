@@ -72,8 +72,8 @@ def thumbnails(arguments, count):
         folder.mkdir()
         rng = np.random.default_rng(0)
         for number in range(count):
-            pixels = rng.integers(150, 200, (32, 32, 3), np.uint8)
-            cv2.circle(pixels, (16, 16), int(rng.integers(6, 12)), (50, 60, 90), -1)
+            pixels = rng.integers(256, size=(32, 32, 1), dtype=np.uint8).repeat(3, axis=2)
+            cv2.circle(pixels, rng.integers(10, 22, 2).tolist(), 6, (50, 60, 90), -1)
             cv2.imwrite(str(folder / f"{number:06d}.bmp"), pixels)
     return folder
 
