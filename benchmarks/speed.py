@@ -227,7 +227,9 @@ def algorithms(arguments):
 
 @contextmanager
 def running(*command):
-    with subprocess.Popen(list(map(str, command)), stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    ) as process:
         try:
             yield process
         finally:
@@ -276,8 +278,8 @@ def cluster(arguments):
     """Also kills the command, and a worker, part way, and compares what is finished afterwards."""
     import distributed
 
-    yield "`analyze` on 1,000 images", "time", "results equal the local run's"
-    folder, out = copies(arguments, 1000), arguments.work / "out"
+    yield "`analyze` on 1,500 images", "time", "results equal the local run's"
+    folder, out = copies(arguments, 1500), arguments.work / "out"
     command = [*LESIONLAB, "analyze", folder, "--out", out]
 
     def results():
@@ -287,6 +289,7 @@ def cluster(arguments):
 
     local, expected = analyze(arguments, folder), results()
     yield "local", f"{local.seconds:.1f} s", ""
+    yield "again, with every image done", f"{cost(*command).seconds:.1f} s", results() == expected
     rng = np.random.default_rng(0)
     fresh(arguments)
     for _ in range(3):
