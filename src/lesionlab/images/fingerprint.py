@@ -11,6 +11,7 @@ from lesionlab.images.geometry import resize
 THUMBNAIL = (64, 64)
 FINGERPRINT_BYTES = 32
 MAX_DIFFERING_BITS = 32
+_OF_DETAIL = 0.4  # nor may more bits differ than this share of a print's detail
 # The lowest frequencies say only "a dark spot in the middle", which every lesion shares.
 _FREQUENCIES = slice(2, 18)
 _CHUNK = 2048
@@ -35,6 +36,7 @@ def matching_pairs(queries: Array, known: Array) -> Array:
     starts = [
         np.searchsorted(w[o], np.arange(2**16 + 1)) for w, o in zip(words, orders, strict=True)
     ]
+    detail = _detail(words)
     found = [np.empty((0, 2), np.intp)]
     for offset in range(0, len(queries), _CHUNK):
         for turned in _symmetries(queries[offset : offset + _CHUNK]):
@@ -44,9 +46,20 @@ def matching_pairs(queries: Array, known: Array) -> Array:
                 within = np.arange(len(query)) - (counts.cumsum() - counts)[query]
                 candidate = order[start[word][query] + within]
                 differing = turned.view(np.uint64)[query] ^ known.view(np.uint64)[candidate]
-                close = np.bitwise_count(differing).sum(axis=1) <= MAX_DIFFERING_BITS
+                bits = np.bitwise_count(differing).sum(axis=1)
+                close = np.flatnonzero(bits <= MAX_DIFFERING_BITS)
+                close = close[bits[close] <= _OF_DETAIL * detail[candidate[close]]]
                 found.append(np.column_stack([query[close] + offset, first[candidate[close]]]))
     return np.unique(np.concatenate(found), axis=0)
+
+
+def _detail(words: Array) -> Array:
+    """The bits that remain when each row of a print is guessed from one row or its negative.
+
+    For a tiny spot on even skin almost none do, and any other spot in that place looks the same.
+    """
+    differing = (np.bitwise_count(words ^ row) for row in words)
+    return np.min([np.minimum(d, 16 - d).sum(axis=0, dtype=np.uint8) for d in differing], axis=0)
 
 
 def _symmetries(prints: Array) -> Iterator[Array]:
