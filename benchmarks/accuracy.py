@@ -13,7 +13,7 @@ from lesionlab.images.geometry import resize
 from lesionlab.metrics.bootstrap import means
 from lesionlab.metrics.classification import calibration_error, classification_metrics
 from lesionlab.parallel.threads import ordered_map
-from lesionlab.training.checking import deepen_skin_tone
+from lesionlab.training.check_examples import deepen_skin_tone
 
 MODEL = ll.load_model()
 
@@ -108,6 +108,7 @@ def robustness(arguments):
 
 def input_check(arguments):
     yield "images", "accepted", "accepted when darkened"
+    model = ll.load_model(arguments.check_of)
     sets = {"every fourth `test` row": ham10000(arguments.data).for_testing().table["path"][::4]}
     sets |= {title: data.table["path"] for title, data in other_clinics(arguments.data).items()}
     sets |= {
@@ -119,7 +120,7 @@ def input_check(arguments):
         def accepted(path):
             image = ll.read_image(path).image
             return [
-                ll.analyze(deepen_skin_tone(image, depth), MODEL, scores_only=True).status == "ok"
+                ll.analyze(deepen_skin_tone(image, depth), model, scores_only=True).status == "ok"
                 for depth in (0, 1)
             ]
 
@@ -189,4 +190,5 @@ if __name__ == "__main__":
         __doc__,
         [results, robustness, input_check, heatmaps, overlap],
         examples={"type": Path, "default": Path("runs/refusals")},
+        check_of={"type": Path, "help": "another model for input_check"},
     )

@@ -217,6 +217,34 @@ def test_fine_tuning_starts_from_the_same_network_and_inherits_its_history(netwo
         ll.evaluate(tuned, halves[0].subset(np.arange(len(halves[0])) < 9).split(0.4)[1])
 
 
+def test_fine_tuning_holds_out_nothing_that_the_old_network_learned(network, halves, clinic):
+    everything = ll.load_dataset(clinic)
+    tuned = ll.train(everything, from_model=network, epochs=1)
+    old, new = (set(map(bytes, model.learned)) for model in (network, tuned))
+    held = len(everything) - len(new)
+    assert old < new and held == tuned.manifest["holdout"]["images"] > 0
+    as_val = halves[0].table.assign(split=np.where(halves[0].folds(2, 0), "val", "train"))
+    with pytest.raises(ll.LesionlabError, match="of the val rows"):
+        ll.train(ll.Dataset(as_val), from_model=network, epochs=1)
+
+
+def test_a_model_that_does_not_list_its_holdout_needs_new_images(network, halves):
+    parts = {name: part for name, part in network.parts.items() if name != "learned"}
+    with pytest.raises(ll.LesionlabError, match="trained on every angioma"):
+        ll.train(halves[0], from_model=ll.Model(network.manifest, parts), epochs=1)
+
+
+@pytest.mark.parametrize("merged", [{}, {"angioma": "naevus"}])
+def test_new_classes_start_from_the_inherited_features(network, halves, merged):
+    new, tested = (
+        ll.Dataset(half.table.assign(label="new " + half.table["label"].replace(merged)))
+        for half in halves
+    )
+    still = {"network.learning_rate": 1e-9, "network.frozen_stride": 32, "network.pretrained": True}
+    tuned = ll.train(new, from_model=network, epochs=1, options=still)
+    assert ll.evaluate(tuned, tested).macro_auc > 0.9
+
+
 def test_fine_tuning_the_bundled_model_inherits_its_licence(halves):
     tuned = ll.train(halves[0], from_model="bundled", epochs=1, options={"network.size": [64, 64]})
     assert (tuned.classes, tuned.manifest["licence"]) == (

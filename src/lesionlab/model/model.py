@@ -50,6 +50,8 @@ class Model:
             self.check = InputCheck(**manifest["input_check"], **self.parts_under("check"))
             self.priors = [float(share) for share in manifest["priors"]]
             self.fingerprints: Array = parts["fingerprints"]
+            # Those that were not merely held out.
+            self.learned: Array = parts.get("learned", self.fingerprints)
             if not len(self.classes) == len(self.priors) == len(self.calibration.bias):
                 raise ValueError("the classes do not match the calibration")
             self.flag(self.calibration(np.zeros(len(self.classes))), self.classes)

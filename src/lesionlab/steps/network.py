@@ -10,6 +10,7 @@ from lesionlab.core.sample import Sample
 from lesionlab.core.step import Action, Parts, Step
 from lesionlab.core.types import Array, Image, Size
 from lesionlab.images.geometry import lies_across, resize, shape_of, turn_and_resize
+from lesionlab.images.surround import Window, into_frame, lit_window
 from lesionlab.runtime.graph import Graph
 
 Optimizer = Literal["adamw", "adam", "adagrad", "adadelta", "adamax", "nadam", "rmsprop", "sgd"]
@@ -51,15 +52,26 @@ class ImageTrained(GradientTrained):
     def input_size(self) -> Size:
         return self.size
 
+    def window(self, image: Image) -> Window:
+        """The part of the image that the network sees."""
+        return np.s_[:, :]
+
+    def input_of(self, image: Image) -> Image:
+        seen = image[self.window(image)]
+        return turn_and_resize(seen, self.size, turn=lies_across(shape_of(seen), self.size))
+
     def run(self, graph: Graph, sample: Sample) -> dict[str, Array]:
         """The graph's outputs, with maps in the image's frame, averaged over the sample's views."""
-        views = [self._view(graph, sample.image, number) for number in range(sample.views)]
+        seen = sample.image[window := self.window(sample.image)]
+        views = [self._view(graph, seen, number) for number in range(sample.views)]
         first = views[0]
         for name in first.keys() - {"appearance", "box"} if views[1:] else ():
             # Quarter turns give maps of another shape, so only flips are averaged for those.
             first[name] = np.mean(
                 [v[name] for v in views if v[name].shape == first[name].shape], axis=0
             )
+        if seen.shape != sample.image.shape:
+            _restore_frame(first, window, shape_of(sample.image))
         return first
 
     def _view(self, graph: Graph, image: Image, number: int) -> dict[str, Array]:
@@ -76,6 +88,15 @@ class ImageTrained(GradientTrained):
         return outputs
 
 
+def _restore_frame(outputs: dict[str, Array], window: Window, frame: Size) -> None:
+    if "mask" in outputs:
+        outputs["mask"] = into_frame(outputs["mask"], window, frame, -_SURE_PEAK)
+    if "evidence" in outputs:
+        outputs["evidence"] = np.stack(
+            [into_frame(plane, window, frame, 0) for plane in outputs["evidence"]]
+        )
+
+
 @dataclass(frozen=True, kw_only=True)
 class Network(ImageTrained):
     """Fine-tune a timm encoder with a class head and, where masks exist, a mask decoder."""
@@ -87,6 +108,7 @@ class Network(ImageTrained):
     adapt: tuple[Literal["size", "learning_rate", "mixup", "drop_path"], ...] = ()
     pretrained: bool = True
     outline: bool = True
+    trim: bool = False  # cut away a black surround
     mixup: Annotated[float, Ge(0), Le(2)] = 0.25  # the Beta parameter; 0 turns it off
     drop_path: Share = 0.15
     frozen_stride: Literal[0, 2, 4, 8, 16, 32] = 4  # layers down to this stride keep their weights
@@ -94,6 +116,9 @@ class Network(ImageTrained):
     # Larger networks to train first and learn from: each a timm name and its learning rate.
     teachers: tuple[tuple[str, Annotated[float, Gt(0)]], ...] = ()
     teacher_epochs: Annotated[int, Ge(1)] = 20
+
+    def window(self, image: Image) -> Window:
+        return lit_window(image) if self.trim else super().window(image)
 
     def provides(self) -> set[str]:
         return {"scores", "features"} | ({"mask"} if self.outline else set())
@@ -112,11 +137,10 @@ class Network(ImageTrained):
                 sample.mask = outputs["mask"] + max(0, _SURE_PEAK - peak) / 2
                 sample.sees_lesion = peak > 0
             if sample.stages is not None:
+                seen = sample.image[self.window(sample.image)]
                 height, width = self.size
-                turned = lies_across(shape_of(sample.image), self.size)
-                sample.show(
-                    "network input", resize(sample.image, (width, height) if turned else self.size)
-                )
+                turned = lies_across(shape_of(seen), self.size)
+                sample.show("network input", resize(seen, (width, height) if turned else self.size))
                 if "mask" in outputs:
                     sample.show(
                         "lesion probability",

@@ -70,7 +70,9 @@ def _pose(image: Image, mask: Array, size: Size, rng: Generator) -> tuple[Image,
     across = lies_across(shape_of(image), size)
     zoom = np.exp(rng.uniform(np.log(0.8), np.log(1.45), 1) + rng.uniform(-0.08, 0.08, 2))
     scaled = round(size[0] * zoom[0]), round(size[1] * zoom[1])
-    image, mask = (turn_and_resize(picture, scaled, turn=across) for picture in (image, mask))
+    image = turn_and_resize(image, scaled, turn=across)
+    # A mask has no texture to alias, so it is spared the slow averaging.
+    mask = cv2.resize(mask.T if across else mask, scaled[::-1], interpolation=cv2.INTER_LINEAR)
     # Some views are only shifted by whole pixels, so they are as sharp as what the model is served.
     angle = rng.uniform(0, 360) if rng.random() < 0.7 else 180.0 * rng.integers(2)
     centre = np.array([scaled[1] - 1, scaled[0] - 1]) / 2
@@ -99,12 +101,16 @@ def _recolour(image: Image, rng: Generator) -> Image:
     return cv2.LUT(image, (levels.clip(0, 1) * 255).round().astype(np.uint8).reshape(256, 1, 3))
 
 
+def round_field(size: Size, smallest: float, rng: Generator) -> Array:
+    """The light in a dermatoscope, whose radius is from `smallest` to half of the diagonal."""
+    y, x = np.ogrid[: size[0], : size[1]]
+    centre = rng.uniform(0.46, 0.54, 2) * size
+    distance = np.hypot(y - centre[0], x - centre[1], dtype=np.float32) / np.hypot(*size)
+    return ((rng.uniform(smallest, 0.5) - distance) / rng.uniform(0.01, 0.1) + 0.5).clip(0, 1)
+
+
 def _vignette(image: Image, mask: Array, rng: Generator) -> tuple[Image, Array]:
-    height, width = mask.shape
-    y, x = np.ogrid[:height, :width]
-    centre = rng.uniform(0.46, 0.54, 2) * (height, width)
-    distance = np.hypot(y - centre[0], x - centre[1], dtype=np.float32) / np.hypot(height, width)
-    light = ((rng.uniform(0.33, 0.5) - distance) / rng.uniform(0.01, 0.1) + 0.5).clip(0, 1)
+    light = round_field(shape_of(mask), 0.33, rng)
     return (image * light[..., None]).astype(np.uint8), mask * (light > 0.2)
 
 

@@ -3,32 +3,19 @@
 from collections.abc import Sequence
 from typing import Any
 
-import cv2
 import numpy as np
 from sklearn.covariance import ledoit_wolf
 from sklearn.linear_model import LogisticRegression
 
-from lesionlab.core.types import Array, Image
+from lesionlab.core.types import Array
 from lesionlab.datasets.splitting import partition
 
 # How far past nearly all of its own images a model must reach, since other clinics differ.
-_DISTANCE_MARGIN = 1.5
+_DISTANCE_MARGIN = 1.3
 _TAUGHT_DISTANCE_MARGIN = 2.0  # where examples teach what to refuse
 _SHARPNESS_MARGIN = 0.7
 _FOLDS = 4
 _FEWEST_GROUPS = 8
-
-
-def deepen_skin_tone(image: Image, depth: float) -> Image:
-    """Darken as more melanin would, blue most.
-
-    `depth` runs from 0 to 1. A stand-in for real skin.
-    """
-    return cv2.transform(image, np.diag(np.array([0.55, 0.42, 0.35]) ** depth))
-
-
-def with_mean_colour(image: Image, colour: Array) -> Image:
-    return cv2.transform(image, np.diag(colour / (image.mean(axis=(0, 1)) + 1)))
 
 
 def fit_input_check(

@@ -5,28 +5,22 @@ from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Any
 
-import cv2
 import numpy as np
 
-from lesionlab.core.progress import tracked
 from lesionlab.core.recipe import Recipe
 from lesionlab.core.sample import Sample
 from lesionlab.core.types import Array, Mask
 from lesionlab.core.version import __version__
 from lesionlab.datasets.public import NON_COMMERCIAL, credits
-from lesionlab.features.frame import look_at_frame
-from lesionlab.images.decode import read_image
 from lesionlab.images.geometry import shape_of
 from lesionlab.metrics.bootstrap import means
 from lesionlab.metrics.overlap import mask_scores
 from lesionlab.model.calibration import Flag
 from lesionlab.model.file import FORMAT_VERSION
-from lesionlab.model.input_check import appearance_of
 from lesionlab.model.model import Model
-from lesionlab.parallel.threads import ordered_map
 from lesionlab.segmentation.outline import fill_outline, trace_outline
 from lesionlab.steps.network import GradientTrained, Network
-from lesionlab.training.checking import deepen_skin_tone, fit_input_check, with_mean_colour
+from lesionlab.training.check_examples import fit_check
 from lesionlab.training.job import Fit, Job
 from lesionlab.training.operating_point import set_operating_point
 
@@ -73,7 +67,7 @@ def finish(
         else tuple(s for s in recipe.steps if s.name != "classifier")
     )
     if key not in checks:
-        checks[key] = _fit_check(job, [s.appearance for s in seen], refuse)
+        checks[key] = fit_check(job, [s.appearance for s in seen], refuse)
     check, check_parts = checks[key]
     check = check | {
         "needs_lesion": any(isinstance(step, Network) and step.outline for step in recipe.steps)
@@ -113,10 +107,12 @@ def finish(
     }
     parts |= {f"check/{name}": part for name, part in check_parts.items()}
     # Sorted, so that their order says nothing about the files.
-    prints = [job.prepared.fingerprints[path] for path in job.data.table["path"]]
-    parts["fingerprints"] = np.unique(
-        [*prints, *(job.base.fingerprints if job.base else ())], axis=0
+    prints = np.array(job.prepared.fingerprints_of(job.data))
+    seen_before, learned_before = (
+        (job.base.fingerprints, job.base.learned) if job.base else ((), ())
     )
+    parts["fingerprints"] = np.unique([*prints, *seen_before], axis=0)
+    parts["learned"] = np.unique([*prints[~job.holdout], *learned_before], axis=0)
     return Model(manifest, parts)
 
 
@@ -132,47 +128,3 @@ def _observe(sample: Sample, truth: Mask | None) -> _Seen:
         found = fill_outline(trace_outline(sample.mask, shape_of(truth)), shape_of(truth))
         jaccard = mask_scores(found, truth)["jaccard"]
     return _Seen(sample.scores, sample.appearance, jaccard)
-
-
-def _fit_check(
-    job: Job, held_appearances: list[Array | None], refuse: Mapping[str, Sequence[str]]
-) -> tuple[dict[str, Any], dict[str, Array]]:
-    has_network = held_appearances[0] is not None
-
-    def look(case: tuple[str, float, Array | None]) -> tuple[Array, float, Array]:
-        path, depth, colour = case
-        decoded = read_image(path, job.prepared.size)
-        image = decoded.image if colour is None else with_mean_colour(decoded.image, colour)
-        sample = Sample(deepen_skin_tone(image, depth), decoded.size)
-        frame = look_at_frame(sample.image)
-        for action in (*job.prepared.actions, *job.actions) if has_network else ():
-            action(sample)
-        return appearance_of(sample, frame), frame.sharpness, np.array(cv2.mean(image)[:3])
-
-    def look_at(paths: Sequence[str], tints: Array | None = None) -> list[Array]:
-        # Half of all images are darkened, and half of those to refuse take an accepted image's
-        # colour, so that skin colour decides nothing.
-        cases = [
-            (path, n % 2 * rng.random(), None if tints is None or n % 4 < 2 else rng.choice(tints))
-            for n, path in enumerate(paths)
-        ]
-        found = tracked(
-            ordered_map(look, cases), len(cases), "Fitting the input check", job.progress
-        )
-        return [np.array(column) for column in zip(*found, strict=True)]
-
-    rng = np.random.default_rng(job.seed)
-    # Sources are drawn alike, so that a small clinic is as much at home as a large one.
-    sizes = job.data.table.groupby("source")["source"].transform("size").to_numpy(float)
-    rows = rng.choice(
-        len(sizes), job.check_images(), replace=False, p=sizes**-0.5 / (sizes**-0.5).sum()
-    )
-    appearances, sharpness, colours = look_at(list(job.data.table["path"].iloc[rows]))
-    groups = job.data.groups[rows]
-    if has_network:
-        appearances = np.concatenate([appearances, np.array(held_appearances)])
-        groups = np.concatenate([groups, job.data.groups[job.holdout]])
-    numbers, parts = fit_input_check(
-        appearances, sharpness, groups, [look_at(p, colours)[0] for p in refuse.values()]
-    )
-    return numbers | {"reasons": list(refuse)}, parts

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lesionlab.core.errors import LesionlabError
+from lesionlab.core.errors import LesionlabError, some
 from lesionlab.core.types import Array
 from lesionlab.datasets.dataset import Dataset, too_small
 from lesionlab.datasets.splitting import partition
@@ -10,21 +10,41 @@ from lesionlab.datasets.splitting import partition
 _WANTED_IMAGES = 1200
 
 
-def choose_holdout(data: Dataset, seed: int) -> Array:
-    """The `val` rows if there are any; else 10 to 20% of the groups, by class and source."""
+def choose_holdout(data: Dataset, seed: int, learned: Array | None = None) -> Array:
+    """The `val` rows if there are any; else 10 to 20% of the groups, by class and source.
+
+    `learned` marks groups that the model to fine-tune has trained on, which would flatter it.
+    """
     table = data.table
     labels = table["label"].to_numpy(str)
+    fresh = np.ones(len(data), bool) if learned is None else ~learned
+
+    def lacking(held: Array) -> list[str]:
+        return [c for c in data.classes if len(set(held[labels == c])) < 2]
+
     if (table["split"] == "val").any():
         held = np.isin(data.groups, data.groups[table["split"] == "val"])
-        if missing := [c for c in data.classes if len(set(held[labels == c])) < 2]:
+        if missing := lacking(held):
             raise LesionlabError(
                 f"Class {missing[0]} needs both train and val rows; change the split, "
                 "or mark the val rows train so that a holdout is drawn."
             )
+        if (spoilt := held & ~fresh).any():
+            raise LesionlabError(
+                f"The --from model trained on {spoilt.sum():,} of the val rows or their patients "
+                f"({some(table['path'][spoilt], 3)}); mark those train."
+            )
         return held
+    if missing := [c for c in data.classes if not fresh[labels == c].any()]:
+        raise LesionlabError(
+            f"The --from model trained on every {missing[0]} image or patient here, so none is "
+            "left to calibrate on; add new ones, or train without --from."
+        )
     share = float(np.clip(_WANTED_IMAGES / len(data), 0.1, 0.2))
+    wanted = min(share / fresh.mean(), 0.5)  # the rest of what is new must train
     for strata in ((table["label"] + "\n" + table["source"]).to_numpy(str), labels):
-        held = partition(strata, data.groups, [1 - share, share], seed) == 1
-        if not (missing := [c for c in data.classes if len(set(held[labels == c])) < 2]):
+        held = np.zeros(len(data), bool)
+        held[fresh] = partition(strata[fresh], data.groups[fresh], [1 - wanted, wanted], seed) == 1
+        if not (missing := lacking(held)):
             return held
     raise LesionlabError(too_small(missing))

@@ -60,7 +60,7 @@ class Job:
 
     def check_images(self) -> int:
         """How many images the input check is fitted on: what a few percent of the time affords."""
-        return min(len(self.data), 2000, max(100, int(self.budget.seconds or 600)))
+        return min(len(self.data), 2000, max(400, int(self.budget.seconds or 600)))
 
     def labelled_rows(self, *, holdout: bool) -> Array:
         return np.flatnonzero((self.holdout == holdout) & (self.labels >= 0))

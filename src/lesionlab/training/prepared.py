@@ -101,5 +101,8 @@ class Prepared:
             return sample, None
         return sample, np.unpackbits(packed, axis=1, count=sample.image.shape[1]).view(bool)
 
+    def fingerprints_of(self, data: Dataset) -> list[Array]:
+        return [self.fingerprints[path] for path in data.table["path"]]
+
     def close(self) -> None:
         self._file.close()

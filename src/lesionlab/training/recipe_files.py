@@ -83,7 +83,8 @@ def recipe_from(base: Model, options: Mapping[str, Any] | None) -> Recipe:
     gentle = {"network.learning_rate": 3e-4, "network.grow": False, "network.frozen_stride": 8}
     entries = base.recipe.to_dict()["steps"]
     if entries[-1]["teachers"]:  # its other settings suit a long run on a GPU
-        entries[-1] = {key: entries[-1][key] for key in ("step", "encoder", "size", "outline")}
+        kept = ("step", "encoder", "size", "outline", "trim")
+        entries[-1] = {key: entries[-1][key] for key in kept}
     steps = _build_steps(entries, {**gentle, **(options or {})}, base.name)
     return dataclasses.replace(base.recipe, steps=steps)
 

@@ -21,7 +21,7 @@ from lesionlab.model.model import Model, as_model
 from lesionlab.parallel.threads import ordered_map
 from lesionlab.training.finishing import licence_of
 from lesionlab.training.operating_point import plan_flag, set_operating_point
-from lesionlab.workflows.evaluate import seen_in_training
+from lesionlab.workflows.overlap import seen_rows
 
 
 def calibrate(
@@ -60,7 +60,7 @@ def calibrate(
         raise LesionlabError(
             "Calibration needs readable images of at least two classes that are not marked test."
         )
-    if (seen := seen_in_training(base, data, [found for _, found in done])).any():
+    if (seen := seen_rows(base.fingerprints, data, [found for _, found in done])).any():
         raise LesionlabError(
             f"{seen.sum():,} of these images or their patients trained {base.name} "
             f"({some(data.table['path'][seen], 3)}); calibrate on others."
@@ -76,8 +76,9 @@ def calibrate(
         raw.astype(float), labels[readable], data, base.classes, flag, start=base.calibration
     )
     manifest |= {"data": sources, "licence": licence_of(sources), "training": training}
+    seen_prints = np.unique([*base.fingerprints, *prints], axis=0)
     calibrated = Model(
-        manifest, base.parts | {"fingerprints": np.unique([*base.fingerprints, *prints], axis=0)}
+        manifest, base.parts | {"fingerprints": seen_prints, "learned": base.learned}
     )
     if out is not None:
         calibrated.save(out)

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
 from lesionlab.core.errors import LesionlabError, UnreadableImageError, some
 from lesionlab.core.files import AnyPath, check_not_input, check_writable
 from lesionlab.core.progress import Progress, silent, tracked
@@ -16,7 +14,7 @@ from lesionlab.datasets.loading import as_dataset
 from lesionlab.datasets.predictions import read_predictions
 from lesionlab.features.frame import Frame, look_at_frame
 from lesionlab.images.decode import read_mask
-from lesionlab.images.fingerprint import fingerprint, matching_pairs
+from lesionlab.images.fingerprint import fingerprint
 from lesionlab.images.geometry import resize, same_aspect, shape_of
 from lesionlab.metrics.overlap import mask_scores
 from lesionlab.model.model import Model, as_model
@@ -25,6 +23,7 @@ from lesionlab.segmentation.outline import fill_outline, trace_outline
 from lesionlab.workflows.analyzer import Analyzer, Prior
 from lesionlab.workflows.evaluation import Evaluation, Outcome, check_by
 from lesionlab.workflows.outputs import find_masks
+from lesionlab.workflows.overlap import seen_rows
 
 
 def evaluate(
@@ -120,7 +119,7 @@ def outcomes_of_model(
 
     rows = zip(data.table["path"], data.table["mask"], strict=True)
     done = list(tracked(ordered_map(run, rows), len(data), "Scoring", progress))
-    seen = seen_in_training(model, data, [found for _, found in done])
+    seen = seen_rows(model.fingerprints, data, [found for _, found in done])
     notes = (
         ["LEAKY: the model was trained without grouping."]
         if model.manifest["training"]["leaky"]
@@ -135,17 +134,6 @@ def outcomes_of_model(
             )
         notes.append(f"OVERLAP: {finding}, so these figures flatter it.")
     return [outcome for outcome, _ in done], notes
-
-
-def seen_in_training(model: Model, data: Dataset, prints: Sequence[Array | None]) -> Array:
-    """The rows that match a training image, and the rest of their groups."""
-    readable = np.array([n for n, found in enumerate(prints) if found is not None], int)
-    matched = readable
-    if len(readable):
-        matched = readable[
-            matching_pairs(np.array([prints[n] for n in readable]), model.fingerprints)[:, 0]
-        ]
-    return np.isin(data.groups, data.groups[matched])
 
 
 def outcomes_of_table(path: Path, data: Dataset) -> tuple[list[str], list[Outcome]]:

@@ -25,6 +25,7 @@ from lesionlab.training.job import Job
 from lesionlab.training.operating_point import plan_flag
 from lesionlab.training.prepared import Prepared
 from lesionlab.training.recipe_files import load_recipe, recipe_from
+from lesionlab.workflows.overlap import seen_rows
 
 
 def train(
@@ -113,7 +114,8 @@ def start_job(
     prepared.add(data, progress)
     data = data.subset(~data.table["path"].isin(prepared.unreadable))
     _check_classes(data)
-    holdout = choose_holdout(data, seed)
+    learned = seen_rows(base.learned, data, prepared.fingerprints_of(data)) if base else None
+    holdout = choose_holdout(data, seed, learned)
     labels = label_indices(data.table["label"], data.classes, "The data")
     checkpoints = folder / run_name(recipe.before_classifier(), data, holdout, budget, seed, base)
     return Job(

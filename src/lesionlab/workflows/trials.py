@@ -24,8 +24,9 @@ from lesionlab.training.finishing import finish
 from lesionlab.training.fitting import fit_steps, run_name
 from lesionlab.training.operating_point import plan_flag
 from lesionlab.training.prepared import Prepared, preparation
-from lesionlab.workflows.evaluate import outcome_of, seen_in_training
+from lesionlab.workflows.evaluate import outcome_of
 from lesionlab.workflows.evaluation import Outcome
+from lesionlab.workflows.overlap import seen_rows
 from lesionlab.workflows.train import start_job
 
 _TIMED_IMAGES = 16
@@ -164,8 +165,8 @@ class Trials:
         paths = list(self.data.table["path"][tested])
         outcomes = list(tracked(ordered_map(score, paths), len(paths), "Scoring", self.progress))
         rate = scoring_rate(model, [path for path in paths if path not in store.unreadable])
-        seen = seen_in_training(
-            model, self.data.subset(tested), [store.fingerprints.get(p) for p in paths]
+        seen = seen_rows(
+            model.fingerprints, self.data.subset(tested), [store.fingerprints.get(p) for p in paths]
         )
         notes = (
             ["OVERLAP: some held-out images are copies of training images; run audit."]

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from torch import nn
 
+from lesionlab.core.classes import find_class
 from lesionlab.core.files import replacing
 from lesionlab.core.progress import log
 from lesionlab.core.recipe import Recipe
@@ -17,7 +18,7 @@ from lesionlab.training.job import Fit, Job
 from lesionlab.training.networks.encoders import create_encoder, timm_name
 from lesionlab.training.networks.export import export
 from lesionlab.training.networks.hardware import choose_device, own_randomness
-from lesionlab.training.networks.inheriting import inherit_weights
+from lesionlab.training.networks.inheriting import fit_head, inherit_weights
 from lesionlab.training.networks.lesion_net import LesionNet
 from lesionlab.training.networks.loop import Loop
 from lesionlab.training.networks.planning import plan
@@ -60,6 +61,8 @@ def fit_network(step: Network, job: Job) -> Fit:
         inherit_weights(network, job.base, job.classes)
     example = resize(job.example(0)[0].image, step.size)
     task = ImageTask(job, step, masks=outline, mixup=step.mixup, mask_weight=step.mask_weight)
+    if job.base and not all(find_class(name, job.base.classes) for name in job.classes):
+        fit_head(network, task)
     taught_by = {}
     if step.teachers:
         teachers, taught_by["teachers"] = train_teachers(step, job)

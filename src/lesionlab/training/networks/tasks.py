@@ -109,7 +109,8 @@ class ImageTask(Task):
             truth = self._inherited_mask(row, sample)
         mask = np.zeros(shape_of(image), bool) if truth is None else truth
         change = augmentation.augment if full else augmentation.turn
-        image, target = change(image, mask, self.size_at(done), rng)
+        window = self.step.window(image)
+        image, target = change(image[window], mask[window], self.size_at(done), rng)
         known = {
             "label": label,
             "has_mask": truth is not None,

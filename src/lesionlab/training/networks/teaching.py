@@ -11,7 +11,6 @@ from torch.nn import functional
 from lesionlab.core.progress import log
 from lesionlab.core.softmax import softmax
 from lesionlab.core.types import Array, Size
-from lesionlab.images.geometry import lies_across, shape_of, turn_and_resize
 from lesionlab.metrics.classification import class_statistic
 from lesionlab.steps.network import Network
 from lesionlab.training.job import Job
@@ -94,11 +93,7 @@ def train_teachers(step: Network, job: Job) -> tuple[list[nn.Module], list[dict[
 
 def _holdout_auc(loop: Loop, job: Job, step: Network) -> float:
     def scores_of(rows: Array) -> Array:
-        images = [job.example(row)[0].image for row in rows]
-        inputs = [
-            turn_and_resize(image, step.size, turn=lies_across(shape_of(image), step.size))
-            for image in images
-        ]
+        inputs = [step.input_of(job.example(row)[0].image) for row in rows]
         with torch.no_grad(), mixed_precision(loop.device):
             outputs = loop.averaged(torch.from_numpy(np.stack(inputs)).to(loop.device))
         return outputs["scores"].float().cpu().numpy()
