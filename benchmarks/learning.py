@@ -11,7 +11,6 @@ from common import ham10000, ll, run_sections
 
 import lesionlab.training.networks.fitting  # noqa: F401 - neither side is timed importing
 from lesionlab.core.text import figure
-from lesionlab.workflows.evaluate import outcomes_of_model, outcomes_of_table
 
 PEER = Path(__file__).parent / "peers/fastai_train.py"
 
@@ -63,21 +62,17 @@ def smartphone(arguments):
     folds, runs = data.folds(5, 0), {}
     for fold in range(5):
         split = ll.Dataset(data.table.assign(split=np.where(folds == fold, "test", "train")))
-        tested = split.for_testing()
         limit, table = fastai(arguments, split)
-        runs.setdefault("fastai", []).append((limit, outcomes_of_table(table, tested)[1]))
+        runs.setdefault("fastai", []).append((limit, ll.evaluate(None, split, predictions=table)))
         for title, base in (("`train`", None), ("`train --from bundled`", "bundled")):
             seconds, model = ours(split, limit, from_model=base)
-            outcomes = outcomes_of_model(model, tested, True, 1, lambda *_: None)[0]
-            runs.setdefault(title, []).append((seconds, outcomes))
+            runs.setdefault(title, []).append((seconds, ll.evaluate(model, split)))
     paths = data.table["path"].to_numpy()[np.argsort(folds, kind="stable")]
     for title, found in runs.items():
-        scores = [outcome.scores for _, outcomes in found for outcome in outcomes]
-        pooled = arguments.work / "pooled.csv"
-        pd.DataFrame(scores, columns=data.classes).assign(image=paths).to_csv(pooled, index=False)
-        yield row(
-            title, np.mean([run[0] for run in found]), ll.evaluate(None, data, predictions=pooled)
-        )
+        seconds, evaluations = zip(*found, strict=True)
+        scores = pd.concat(pd.DataFrame(e.scores, columns=e.classes) for e in evaluations)
+        scores.assign(image=paths).to_csv(pooled := arguments.work / "pooled.csv", index=False)
+        yield row(title, np.mean(seconds), ll.evaluate(None, data, predictions=pooled))
 
 
 if __name__ == "__main__":
