@@ -36,7 +36,7 @@ def matching_pairs(queries: Array, known: Array) -> Array:
     starts = [
         np.searchsorted(w[o], np.arange(2**16 + 1)) for w, o in zip(words, orders, strict=True)
     ]
-    detail = _detail(words)
+    allowed = np.minimum(MAX_DIFFERING_BITS, _OF_DETAIL * _detail(words))
     found = [np.empty((0, 2), np.intp)]
     for offset in range(0, len(queries), _CHUNK):
         for turned in _symmetries(queries[offset : offset + _CHUNK]):
@@ -46,9 +46,7 @@ def matching_pairs(queries: Array, known: Array) -> Array:
                 within = np.arange(len(query)) - (counts.cumsum() - counts)[query]
                 candidate = order[start[word][query] + within]
                 differing = turned.view(np.uint64)[query] ^ known.view(np.uint64)[candidate]
-                bits = np.bitwise_count(differing).sum(axis=1)
-                close = np.flatnonzero(bits <= MAX_DIFFERING_BITS)
-                close = close[bits[close] <= _OF_DETAIL * detail[candidate[close]]]
+                close = np.bitwise_count(differing).sum(axis=1) <= allowed[candidate]
                 found.append(np.column_stack([query[close] + offset, first[candidate[close]]]))
     return np.unique(np.concatenate(found), axis=0)
 

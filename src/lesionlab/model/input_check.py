@@ -13,10 +13,6 @@ SMALLEST_SIDE = 32
 NO_LESION = "no lesion was found; centre the lesion in the frame"
 
 
-def appearance_of(sample: Sample, frame: Frame) -> Array:
-    return plain_appearance(frame) if sample.appearance is None else sample.appearance
-
-
 @dataclass(frozen=True)
 class InputCheck:
     """The arrays describe the training images' appearance; docs/input-check.md has the method."""
@@ -45,7 +41,8 @@ class InputCheck:
             return "too dark; take it again with more light"
         if frame.sharpness < self.least_sharpness:
             return "too blurred; take it again in focus"
-        whitened = (appearance_of(sample, frame) - self.centre) @ self.whitening
+        appearance = plain_appearance(frame) if sample.appearance is None else sample.appearance
+        whitened = (appearance - self.centre) @ self.whitening
         margins = self.refusers @ np.append(whitened, 1)
         if (margins > 0).any():
             return self.reasons[int(margins.argmax())]

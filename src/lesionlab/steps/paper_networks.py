@@ -21,9 +21,8 @@ class ParallelConv1d(GradientTrained):
     name = "parallel-conv1d"
 
     filters: Width = 32
-    patience: Annotated[int, Ge(1)] = (
-        6  # checks, of forty in a run, without a better validation loss
-    )
+    # Checks, of forty in a run, without a better validation loss.
+    patience: Annotated[int, Ge(1)] = 6
 
     def needs(self) -> set[str]:
         return {"matrix"}

@@ -10,10 +10,9 @@ from numpy.random import Generator
 from lesionlab.core.progress import tracked
 from lesionlab.core.sample import Sample
 from lesionlab.core.types import Array, Image
-from lesionlab.features.frame import look_at_frame
+from lesionlab.features.frame import look_at_frame, plain_appearance
 from lesionlab.images.decode import read_image
 from lesionlab.images.geometry import shape_of
-from lesionlab.model.input_check import appearance_of
 from lesionlab.parallel.threads import ordered_map
 from lesionlab.training.augmentation import round_field
 from lesionlab.training.checking import fit_input_check
@@ -49,17 +48,25 @@ def fit_check(
 ) -> tuple[dict[str, Any], dict[str, Array]]:
     has_network = held_appearances[0] is not None
 
+    def appearance(sample: Sample) -> Array:
+        if not has_network:
+            return plain_appearance(look_at_frame(sample.image))
+        for action in (*job.prepared.actions, *job.actions):
+            action(sample)
+        assert sample.appearance is not None
+        return sample.appearance
+
     def look(path: str, rng: Generator, tints: Array | None) -> tuple[Array, float, Array]:
         decoded = read_image(path, job.prepared.size)
         # Only a network learns to look past a black surround. Wide colours would blunt taught
         # rules, but without those the distance is tight, and would refuse dark skin.
         image = _vary(decoded.image, rng, tints, surround=has_network, wide=not refuse)
-        sample = Sample(image, decoded.size)
-        frame = look_at_frame(sample.image)
-        for action in (*job.prepared.actions, *job.actions) if has_network else ():
-            action(sample)
         sharpness = look_at_frame(decoded.image).sharpness
-        return appearance_of(sample, frame), sharpness, np.array(cv2.mean(decoded.image)[:3])
+        return (
+            appearance(Sample(image, decoded.size)),
+            sharpness,
+            np.array(cv2.mean(decoded.image)[:3]),
+        )
 
     def look_at(paths: Sequence[str], tints: Array | None = None) -> list[Array]:
         cases = zip(paths, rng.spawn(len(paths)), strict=True)
