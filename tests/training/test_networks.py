@@ -253,6 +253,22 @@ def test_fine_tuning_the_bundled_model_inherits_its_licence(halves):
     )
 
 
+def test_weights_are_stored_in_half_the_space_and_score_alike():
+    from lesionlab.runtime.graph import Graph
+    from lesionlab.training.networks.encoders import create_encoder
+    from lesionlab.training.networks.export import export
+    from lesionlab.training.networks.lesion_net import LesionNet
+
+    torch.manual_seed(0)
+    encoder = create_encoder("test_resnet", pretrained=False, drop_path=0)[0]
+    network = LesionNet(encoder, (64, 64), 3, outline=True, dropout=0, frozen_stride=0)
+    image = np.random.default_rng(0).integers(256, size=(64, 64, 3), dtype=np.uint8)
+    content = export(network, image)
+    assert len(content) < 2.3 * sum(weight.numel() for weight in network.parameters())
+    exact = network(torch.from_numpy(image[None]))["scores"][0].detach().numpy()
+    assert Graph(content)(image)["scores"] == pytest.approx(exact, abs=1e-3)
+
+
 @pytest.mark.parametrize(("side", "stride"), [(3, 1), (5, 2), (3, 2)])
 def test_the_fast_depthwise_gradients_equal_pytorchs(side, stride):
     from lesionlab.training.networks.depthwise import DepthwiseConv
