@@ -1,6 +1,7 @@
 """Time lesionlab beside its peers. Needs the benchmark and dask extras, and an idle machine."""
 
 import itertools
+import json
 import re
 import shutil
 import subprocess
@@ -32,21 +33,19 @@ from lesionlab.parallel.threads import ordered_map
 from lesionlab.runtime.graph import Graph
 
 PEERS = Path(__file__).parent / "peers"
-NETWORK, SIZE = ll.model_card()["network"], ll.model_card()["input_size"]
+NETWORKS = [(step.encoder, step.size) for step in ll.load_model().recipe.steps]
 
 
-def fastai(arguments, path, repeats=1):
-    script, learner = (
-        [sys.executable, PEERS / "fastai_scores.py"],
-        arguments.work / f"{NETWORK}.pkl",
-    )
+def fastai(arguments, path, repeats=1, networks=NETWORKS):
+    script = [sys.executable, PEERS / "fastai_scores.py"]
+    learner = arguments.work / ("+".join(f"{n}-{h}x{w}" for n, (h, w) in networks) + ".pkl")
     if not learner.exists():
-        cost(*script, "export", copies(arguments, 100), learner, NETWORK, *SIZE)
+        cost(*script, "export", copies(arguments, 100), learner, json.dumps(networks))
     return cost(*script, "score", path, learner, repeats=repeats)
 
 
 def loop(folder, *flags):
-    return cost(sys.executable, PEERS / "torch_scores.py", folder, NETWORK, *SIZE, *flags)
+    return cost(sys.executable, PEERS / "torch_scores.py", folder, json.dumps(NETWORKS), *flags)
 
 
 def analyze(arguments, folder, *flags):
@@ -89,18 +88,24 @@ def peers(arguments):
                 "the same", ours, "PyTorch loop, reduced decoding", loop(folder, "reduced")
             )
         else:
-            yield against("the same", ours, "decoding alone plus network alone", limit(folder))
+            yield against("the same", ours, "decoding alone plus networks alone", limit(folder))
+            lighter = fastai(arguments, folder, networks=NETWORKS[:1])
+            yield against("the same", ours, "fastai, the first network alone", lighter)
         yield against(
             f"full `analyze`, {job}", analyze(arguments, folder), "fastai, scores alone", theirs
         )
 
 
 def limit(folder):
-    files, graph = sorted(folder.iterdir()), Graph(ll.load_model().parts["steps/0/network"])
-    pixels = resize(ll.read_image(files[0]).image, tuple(SIZE))
+    files, parts = sorted(folder.iterdir()), ll.load_model().parts
+    image = ll.read_image(files[0]).image
+    looks = [
+        (Graph(parts[f"steps/{n}/network"]), resize(image, size))
+        for n, (_, size) in enumerate(NETWORKS)
+    ]
     start = time.perf_counter()
-    sum(ordered_map(lambda file: ll.read_image(file, tuple(SIZE)).orientation, files))
-    sum(ordered_map(lambda _: len(graph(pixels)), files))
+    sum(ordered_map(lambda file: ll.read_image(file, NETWORKS[0][1]).orientation, files))
+    sum(ordered_map(lambda _: sum(len(graph(pixels)) for graph, pixels in looks), files))
     return Cost(time.perf_counter() - start, megabytes=0)
 
 

@@ -1,13 +1,11 @@
 """Scoring with fastai as its docs advise.
 
-Arguments: `export FOLDER MODEL NETWORK HEIGHT WIDTH`, or `score PATH MODEL`.
+Arguments: `export FOLDER MODEL NETWORKS`, or `score PATH MODEL`.
 """
 
 import sys
 from pathlib import Path
 
-import timm
-import torch
 from fastai.vision.all import (
     ImageDataLoaders,
     Learner,
@@ -17,20 +15,20 @@ from fastai.vision.all import (
     imagenet_stats,
     load_learner,
 )
+from same_networks import Looks
 
 action, path, model = sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]).absolute()
 if action == "export":
-    files = get_image_files(path)[:70]
+    files, network = get_image_files(path)[:70], Looks(sys.argv[4])
     loaders = ImageDataLoaders.from_lists(
         path,
         files,
         [str(n % 7) for n in range(len(files))],
         bs=32,
-        item_tfms=Resize(tuple(map(int, sys.argv[5:7])), method="squish"),
+        item_tfms=Resize(tuple(network.sizes[0]), method="squish"),
         batch_tfms=Normalize.from_stats(*imagenet_stats),
     )
-    network = timm.create_model(sys.argv[4], num_classes=7, pad_type="")
-    Learner(loaders, network.to(memory_format=torch.channels_last)).export(model)
+    Learner(loaders, network).export(model)
 else:
     learner = load_learner(model)
     with learner.no_bar():

@@ -1,15 +1,16 @@
-"""A plain PyTorch and timm loop: `FOLDER NETWORK HEIGHT WIDTH [reduced]`."""
+"""A plain PyTorch and timm loop: `FOLDER NETWORKS [reduced]`."""
 
 import sys
 from pathlib import Path
 
 import numpy as np
-import timm
 import torch
 from PIL import Image
+from same_networks import Looks
 
 FILES = sorted(Path(sys.argv[1]).iterdir())
-SIZE = int(sys.argv[4]), int(sys.argv[3])
+NETWORK = Looks(sys.argv[2]).eval()
+SIZE = tuple(NETWORK.sizes[0][::-1])
 
 
 class Photos(torch.utils.data.Dataset):
@@ -24,12 +25,7 @@ class Photos(torch.utils.data.Dataset):
 
 
 if __name__ == "__main__":
-    network = (
-        timm.create_model(sys.argv[2], num_classes=7, pad_type="")
-        .eval()
-        .to(memory_format=torch.channels_last)
-    )
     with torch.inference_mode():
         # Batches of 8 stay in the cache, and beat larger ones on a CPU.
         for batch in torch.utils.data.DataLoader(Photos(), batch_size=8, num_workers=2):
-            print(network((batch.permute(0, 3, 1, 2) / 255 - 0.45) / 0.225).softmax(1))
+            print(NETWORK((batch.permute(0, 3, 1, 2) / 255 - 0.45) / 0.225).softmax(1))

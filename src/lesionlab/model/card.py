@@ -20,7 +20,8 @@ def model_card(path: AnyPath | None = None) -> dict[str, Any]:
 
 
 def card_of(manifest: Mapping[str, Any]) -> dict[str, Any]:
-    steps = manifest["recipe"]["steps"]
+    steps = [step for step in manifest["recipe"]["steps"] if step["step"] != "close-up"]
+    close_ups = [step for step in manifest["recipe"]["steps"] if step not in steps]
     encoders = [
         name for step in steps for name in step.get("encoders", [step.get("encoder")]) if name
     ]
@@ -28,6 +29,7 @@ def card_of(manifest: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "network": ", ".join(encoders) or None,
         "input_size": list(sizes[-1]) if sizes else None,
+        "close_ups": [{"network": s["encoder"], "input_size": list(s["size"])} for s in close_ups],
         "class_names": {name: FULL_NAMES.get(name, name) for name in manifest["classes"]},
         **manifest,
         "limits": _limits(manifest),
@@ -65,6 +67,10 @@ def card_text(card: Mapping[str, Any], *, brief: bool = False) -> str:
     facts += (
         [["Input", "{} high, {} wide".format(*card["input_size"])]] if card["input_size"] else []
     )
+    facts += [
+        ["Close-up", "{}, {} high, {} wide".format(look["network"], *look["input_size"])]
+        for look in card["close_ups"]
+    ]
     facts.append(["Licence", card["licence"]])
     for data in card["data"]:
         credit = f"; {data['credit']}" if data["credit"] else ""

@@ -76,6 +76,11 @@ class Model:
                 s.start(self.parts_under(f"steps/{n}")) for n, s in enumerate(self.recipe.steps)
             ]
 
+    def feature_actions(self) -> list[Action]:
+        """Without the steps that only refine scores and outline."""
+        useful = [n for n, step in enumerate(self.recipe.steps) if "features" in step.provides()]
+        return self.actions[: max(useful, default=-1) + 1]
+
     @cached_property
     def digest(self) -> str:
         """Differs between any two models that could give different results."""

@@ -22,6 +22,7 @@ STEPS = {
     "edge-color-texture": "features.EdgeColorTexture",
     "color-texture": "features.ColorTexture",
     "network": "network.Network",
+    "close-up": "close_up.CloseUp",
     "parallel-conv1d": "paper_networks.ParallelConv1d",
     "small-cnn": "paper_networks.SmallCnn",
     "network-stack": "paper_networks.NetworkStack",

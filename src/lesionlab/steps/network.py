@@ -9,7 +9,7 @@ from annotated_types import Ge, Gt, Le, Lt
 from lesionlab.core.sample import Sample
 from lesionlab.core.step import Action, Parts, Step
 from lesionlab.core.types import Array, Image, Size
-from lesionlab.images.geometry import lies_across, resize, shape_of, turn_and_resize
+from lesionlab.images.geometry import lies_across, shape_of, turn_and_resize
 from lesionlab.images.surround import Window, into_frame, lit_window
 from lesionlab.runtime.graph import Graph
 
@@ -52,17 +52,18 @@ class ImageTrained(GradientTrained):
     def input_size(self) -> Size:
         return self.size
 
-    def window(self, image: Image) -> Window:
+    def window(self, sample: Sample) -> Window:
         """The part of the image that the network sees."""
-        return np.s_[:, :]
+        return np.s_[0 : sample.image.shape[0], 0 : sample.image.shape[1]]
 
-    def input_of(self, image: Image) -> Image:
-        seen = image[self.window(image)]
-        return turn_and_resize(seen, self.size, turn=lies_across(shape_of(seen), self.size))
+    def input_of(self, seen: Image, view: int = 0) -> tuple[Image, bool]:
+        """A window as the graph takes it, before any flip, and whether it was turned."""
+        turn = lies_across(shape_of(seen), self.size) != (view >= 4)
+        return turn_and_resize(seen, self.size, turn=turn), turn
 
     def run(self, graph: Graph, sample: Sample) -> dict[str, Array]:
         """The graph's outputs, with maps in the image's frame, averaged over the sample's views."""
-        seen = sample.image[window := self.window(sample.image)]
+        seen = sample.image[window := self.window(sample)]
         views = [self._view(graph, seen, number) for number in range(sample.views)]
         first = views[0]
         for name in first.keys() - {"appearance", "box"} if views[1:] else ():
@@ -75,11 +76,9 @@ class ImageTrained(GradientTrained):
         return first
 
     def _view(self, graph: Graph, image: Image, number: int) -> dict[str, Array]:
-        turn = lies_across(shape_of(image), self.size) != (number >= 4)
+        pixels, turn = self.input_of(image, number)
         rows, columns = _FLIPS[number % 4]
-        outputs = graph(
-            np.ascontiguousarray(turn_and_resize(image, self.size, turn=turn)[::rows, ::columns])
-        )
+        outputs = graph(np.ascontiguousarray(pixels[::rows, ::columns]))
         for name in outputs.keys() & {"mask", "evidence"}:
             unflipped = outputs[name][..., ::rows, ::columns]
             outputs[name] = np.ascontiguousarray(unflipped.swapaxes(-1, -2) if turn else unflipped)
@@ -113,12 +112,13 @@ class Network(ImageTrained):
     drop_path: Share = 0.15
     frozen_stride: Literal[0, 2, 4, 8, 16, 32] = 4  # layers down to this stride keep their weights
     mask_weight: Annotated[float, Ge(0)] = 0.7
+    most_epochs: Annotated[int, Ge(0)] = 0  # ends its training early; 0 sets no limit
     # Larger networks to train first and learn from: each a timm name and its learning rate.
     teachers: tuple[tuple[str, Annotated[float, Gt(0)]], ...] = ()
     teacher_epochs: Annotated[int, Ge(1)] = 20
 
-    def window(self, image: Image) -> Window:
-        return lit_window(image) if self.trim else super().window(image)
+    def window(self, sample: Sample) -> Window:
+        return lit_window(sample.image) if self.trim else super().window(sample)
 
     def provides(self) -> set[str]:
         return {"scores", "features"} | ({"mask"} if self.outline else set())
@@ -127,24 +127,26 @@ class Network(ImageTrained):
         graph = Graph(parts["network"])
 
         def apply(sample: Sample) -> None:
-            outputs = self.run(graph, sample)
-            sample.scores, sample.evidence = outputs["scores"], outputs["evidence"]
-            sample.features["embedding"] = outputs["embedding"]
-            sample.appearance = outputs["appearance"]
-            if "mask" in outputs:
-                peak = float(outputs["mask"].max())
-                # An unsure map outlines too little or nothing, so its threshold follows its peak.
-                sample.mask = outputs["mask"] + max(0, _SURE_PEAK - peak) / 2
-                sample.sees_lesion = peak > 0
             if sample.stages is not None:
-                seen = sample.image[self.window(sample.image)]
-                height, width = self.size
-                turned = lies_across(shape_of(seen), self.size)
-                sample.show("network input", resize(seen, (width, height) if turned else self.size))
-                if "mask" in outputs:
-                    sample.show(
-                        "lesion probability",
-                        (127.5 + 127.5 * np.tanh(outputs["mask"] / 2)).astype(np.uint8),
-                    )
+                pixels, turned = self.input_of(sample.image[self.window(sample)])
+                sample.show(f"{self.name} input", pixels.swapaxes(0, 1) if turned else pixels)
+            self.record(outputs := self.run(graph, sample), sample)
+            if sample.stages is not None and "mask" in outputs:
+                chances = 127.5 + 127.5 * np.tanh(outputs["mask"] / 2)
+                title = "lesion" if self.name == "network" else f"{self.name} lesion"
+                sample.show(f"{title} probability", chances.astype(np.uint8))
 
         return apply
+
+    def record(self, outputs: dict[str, Array], sample: Sample) -> None:
+        sample.scores, sample.evidence = outputs["scores"], outputs["evidence"]
+        sample.features["embedding"] = outputs["embedding"]
+        sample.appearance = outputs["appearance"]
+        if "mask" in outputs:
+            sample.mask = with_sure_peak(outputs["mask"])
+            sample.sees_lesion = bool(outputs["mask"].max() > 0)
+
+
+def with_sure_peak(logits: Array) -> Array:
+    """An unsure map outlines too little or nothing, so its threshold follows its peak."""
+    return logits + max(0, _SURE_PEAK - float(logits.max())) / 2

@@ -23,6 +23,7 @@ from lesionlab.training.remembering import remembering
 # Imported on demand: only those under `networks` need PyTorch.
 _FITTERS = {
     "network": "networks.fitting.fit_network",
+    "close-up": "networks.fitting.fit_network",
     "parallel-conv1d": "networks.parallel_conv1d.fit_parallel_conv1d",
     "small-cnn": "networks.small_cnn.fit_small_cnn",
     "network-stack": "networks.stack.fit_network_stack",

@@ -42,10 +42,13 @@ class Job:
     def __post_init__(self) -> None:
         self._paths = list(self.data.table["path"])
 
-    def example(self, row: int) -> tuple[Sample, Mask | None]:
-        """A row as the step being fitted will see it, and its true mask."""
+    def example(self, row: int, *, mask_suffices: bool = False) -> tuple[Sample, Mask | None]:
+        """A row as the step being fitted will see it, and its true mask.
+
+        With `mask_suffices`, the step before is run only for rows that have no true mask.
+        """
         sample, truth = self.prepared.get(self._paths[row])
-        for action in self.actions:
+        for action in self.actions[:-1] if mask_suffices and truth is not None else self.actions:
             action(sample)
         return sample, truth
 

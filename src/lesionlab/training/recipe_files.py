@@ -75,17 +75,20 @@ def load_recipe(
 
 def recipe_from(base: Model, options: Mapping[str, Any] | None) -> Recipe:
     """The recipe that fine-tunes `base`: its own, more gently and at full size throughout."""
-    *before, last = base.recipe.steps
-    if last.name != "network" or any(step.fitted for step in before):
+    start = len(base.recipe.unfitted_start())
+    names = [step.name for step in base.recipe.steps[start:]]
+    if names not in (["network"], ["network", "close-up"]):
         raise LesionlabError(
-            f"--from needs a model whose only fitted step is a final network; {base.name} is not."
+            "--from needs a model whose only fitted steps are a final network and its close-up; "
+            f"{base.name} is not."
         )
-    gentle = {"network.learning_rate": 3e-4, "network.grow": False, "network.frozen_stride": 8}
+    gentle = {"learning_rate": 3e-4, "grow": False, "frozen_stride": 8}
     entries = base.recipe.to_dict()["steps"]
-    if entries[-1]["teachers"]:  # its other settings suit a long run on a GPU
-        kept = ("step", "encoder", "size", "outline", "trim")
-        entries[-1] = {key: entries[-1][key] for key in kept}
-    steps = _build_steps(entries, {**gentle, **(options or {})}, base.name)
+    for position, entry in enumerate(entries[start:], start):
+        if entry["teachers"]:  # its other settings suit a long run on a GPU
+            entry = {key: entry[key] for key in ("step", "encoder", "size", "outline", "trim")}
+        entries[position] = entry | gentle | {"most_epochs": 0}
+    steps = _build_steps(entries, options or {}, base.name)
     return dataclasses.replace(base.recipe, steps=steps)
 
 
@@ -148,7 +151,9 @@ def _build_step(entry: dict[str, Any], method: AnyPath) -> Step:
 def _check_order(steps: tuple[Step, ...], method: AnyPath) -> None:
     known: set[str] = set()
     stacked = False
-    for step in steps:
+    for before, step in zip(["", *(step.name for step in steps)], steps, strict=False):
+        if step.name == "close-up" and before != "network":
+            raise LesionlabError(f"{method}: put a network step directly before close-up.")
         for field in sorted(step.needs() - known):
             raise LesionlabError(
                 f"{method}: step {step.name} needs {field}; "

@@ -48,7 +48,7 @@ class FeatureSet:
     def _actions(self) -> list[Action]:
         if self.name in _RECIPES:
             return [step.start({}) for step in self._recipe.unfitted_start()]
-        return as_model(self.model).actions
+        return as_model(self.model).feature_actions()
 
     def input_size(self) -> Size | None:
         return self._recipe.input_size()

@@ -32,8 +32,7 @@ class Survey:
 def survey(paths: list[str], progress: Progress) -> Survey:
     """Copies match by fingerprint. Other photographs are sought among each image's neighbours in
     the bundled network's features, and confirmed by keypoints, which wait on disk meanwhile."""
-    model, lock = as_model(None), threading.Lock()
-    model.actions  # noqa: B018 - opened once, before the threads start
+    actions, lock = as_model(None).feature_actions(), threading.Lock()
     rows, unreadable, prints, vectors = [], {}, [], []
     sizes: list[Size | None] = []
     spans: list[tuple[int, int]] = []
@@ -43,7 +42,9 @@ def survey(paths: list[str], progress: Progress) -> Survey:
             decoded = read_image(path, (300, 400))
         except UnreadableImageError as error:
             return error.reason
-        model.run(sample := Sample(decoded.image, decoded.size))
+        sample = Sample(decoded.image, decoded.size)
+        for action in actions:
+            action(sample)
         assert sample.appearance is not None
         vector = np.concatenate([sample.appearance, np.sqrt(sample.features["embedding"].clip(0))])
         return (

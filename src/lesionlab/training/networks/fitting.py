@@ -13,6 +13,7 @@ from lesionlab.core.types import Array
 from lesionlab.images.geometry import resize
 from lesionlab.parallel.threads import usable_cores
 from lesionlab.runtime.graph import Graph
+from lesionlab.steps.close_up import CloseUp
 from lesionlab.steps.network import GradientTrained, Network
 from lesionlab.training.job import Fit, Job
 from lesionlab.training.networks.encoders import create_encoder, timm_name
@@ -37,6 +38,8 @@ def check_networks(recipe: Recipe, device: str) -> None:
 
 @own_randomness
 def fit_network(step: Network, job: Job) -> Fit:
+    if isinstance(step, CloseUp) and job.example(0)[0].mask is None:
+        step = replace(step, outline=False)  # it must not learn on crops that it will never get
     masks = step.outline and job.has_masks()
     step = plan(step, job)
     encoder, name = create_encoder(
@@ -58,7 +61,7 @@ def fit_network(step: Network, job: Job) -> Fit:
         frozen_stride=step.frozen_stride,
     )
     if job.base:
-        inherit_weights(network, job.base, job.classes)
+        inherit_weights(network, job.base, step.name, job.classes)
     example = resize(job.example(0)[0].image, step.size)
     task = ImageTask(job, step, masks=outline, mixup=step.mixup, mask_weight=step.mask_weight)
     if job.base and not all(find_class(name, job.base.classes) for name in job.classes):
@@ -111,6 +114,7 @@ def start_loop(
         step,
         choose_device(job.device),
         job.checkpoints / f"network-{job.networks_left}.pt",
+        step.most_epochs if isinstance(step, Network) else 0,
     )
     seconds = 0.0
     closing = exports * _rehearse_closing(

@@ -19,15 +19,14 @@ _HEAD_IMAGES = 500
 _HEAD_FREEDOM = 1.0
 
 
-def inherit_weights(network: LesionNet, base: Model, classes: list[str]) -> None:
-    """Copy every weight.
+def inherit_weights(network: LesionNet, base: Model, step_name: str, classes: list[str]) -> None:
+    """Copy every weight of the base's step of that name.
 
     Classes that the base knows keep their row of the head; others start anew.
     """
+    position = [step.name for step in base.recipe.steps].index(step_name)
     with blaming(base.name):
-        graph = onnx.load_model_from_string(
-            base.parts[f"steps/{len(base.recipe.steps) - 1}/network"]
-        ).graph
+        graph = onnx.load_model_from_string(base.parts[f"steps/{position}/network"]).graph
         if any(tensor.external_data for tensor in graph.initializer):
             raise ValueError("its weights lie in another file")
         stored = {t.name: torch.tensor(numpy_helper.to_array(t)) for t in graph.initializer}

@@ -58,9 +58,9 @@ class Loop:
         step: GradientTrained,
         device: torch.device,
         checkpoint: Path,
-        epochs: int | None = None,
+        most_epochs: float = 0,
     ) -> None:
-        """`epochs` takes the place of the job's, and ends a timed run early."""
+        """`most_epochs` ends a longer run early, whether it is timed or counted."""
         self.task, self.step, self.device, self.checkpoint = task, step, device, checkpoint
         self.network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.averaged = copy.deepcopy(self.network).eval()
@@ -77,7 +77,8 @@ class Loop:
         if checkpoint.exists():
             self._resume()
         self.per_epoch = math.ceil(len(task.rows) / step.batch_size)
-        self._last_batch = self.per_epoch * (epochs or task.job.budget.epochs or math.inf)
+        epochs = min(most_epochs or math.inf, task.job.budget.epochs or math.inf)
+        self._last_batch = self.per_epoch * epochs
         self._batches = feed(task, _orders(self.position, self._last_batch), device)
 
     def run(self, seconds: float, phase: str, until: float = 1.0) -> None:

@@ -1,5 +1,6 @@
 """What the training loop learns from: batches, and the loss on them."""
 
+from dataclasses import replace
 from typing import Any
 
 import cv2
@@ -13,6 +14,7 @@ from lesionlab.core.types import Array, Mask, Size
 from lesionlab.images.geometry import resize, shape_of
 from lesionlab.parallel.threads import ordered_map
 from lesionlab.segmentation.regions import box_of
+from lesionlab.steps.close_up import CloseUp
 from lesionlab.steps.network import GradientTrained, ImageTrained
 from lesionlab.training import augmentation
 from lesionlab.training.job import Job
@@ -98,7 +100,7 @@ class ImageTask(Task):
         ]
 
     def _example(self, row: int, done: float, rng: np.random.Generator) -> dict[str, Array]:
-        sample, truth = self.job.example(row)
+        sample, truth = self.job.example(row, mask_suffices=isinstance(self.step, CloseUp))
         image, label = sample.image, self.job.labels[row]
         full = self.step.augment == "full"
         if full and self.masks and truth is not None and rng.random() < _BARE_SKIN_SHARE:
@@ -109,7 +111,9 @@ class ImageTask(Task):
             truth = self._inherited_mask(row, sample)
         mask = np.zeros(shape_of(image), bool) if truth is None else truth
         change = augmentation.augment if full else augmentation.turn
-        window = self.step.window(image)
+        window = self.step.window(
+            replace(sample, image=image, mask=sample.mask if truth is None else truth)
+        )
         image, target = change(image[window], mask[window], self.size_at(done), rng)
         known = {
             "label": label,
@@ -124,7 +128,8 @@ class ImageTask(Task):
         """The base model's own outline, so that fine-tuning without masks does not unlearn it."""
         assert self.job.base
         if row not in self._inherited:
-            self.job.base.actions[-1](sample)
+            if not isinstance(self.step, CloseUp):  # that has the outline of the network before it
+                self.job.base.actions[len(self.job.prepared.actions)](sample)
             self._inherited[row] = sample.mask
         return resize(self._inherited[row], shape_of(sample.image)) > 0
 

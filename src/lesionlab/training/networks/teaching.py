@@ -80,7 +80,7 @@ def train_teachers(step: Network, job: Job) -> tuple[list[nn.Module], list[dict[
             own,
             choose_device(job.device),
             job.checkpoints / f"teacher-{job.networks_left}-{number}.pt",
-            epochs=min(step.teacher_epochs, job.budget.epochs or step.teacher_epochs),
+            most_epochs=step.teacher_epochs,
         )
         with job.budget.stopping_on_interrupt():
             loop.run(seconds, f"Training the teacher {name}")
@@ -93,7 +93,8 @@ def train_teachers(step: Network, job: Job) -> tuple[list[nn.Module], list[dict[
 
 def _holdout_auc(loop: Loop, job: Job, step: Network) -> float:
     def scores_of(rows: Array) -> Array:
-        inputs = [step.input_of(job.example(row)[0].image) for row in rows]
+        samples = [job.example(row)[0] for row in rows]
+        inputs = [step.input_of(s.image[step.window(s)])[0] for s in samples]
         with torch.no_grad(), mixed_precision(loop.device):
             outputs = loop.averaged(torch.from_numpy(np.stack(inputs)).to(loop.device))
         return outputs["scores"].float().cpu().numpy()
