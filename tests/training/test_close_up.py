@@ -100,6 +100,12 @@ def test_fine_tuning_gives_each_network_its_own_weights(model, halves, sample):
     assert after == pytest.approx(before, abs=0.05 * float(np.ptp(before)))
 
 
+def test_a_short_fine_tuning_keeps_only_the_first_network(model, halves):
+    data = ll.Dataset(halves[1].table.assign(split=""))
+    tuned = ll.train(data, from_model=model, time_limit=0.01, device="cpu")
+    assert [step.name for step in tuned.recipe.steps] == ["network"]
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="workers are forked on Linux alone")
 def test_forked_workers_can_outline_the_rows_without_masks(recipe, halves, monkeypatch):
     from lesionlab.training.networks import feeding, loop

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from lesionlab.core.errors import LesionlabError
+from lesionlab.core.progress import log
 from lesionlab.core.recipe import Recipe
 from lesionlab.core.step import Action, Step
 from lesionlab.datasets.dataset import Dataset
@@ -48,6 +49,16 @@ def check_ready(recipe: Recipe, device: str) -> None:
         from lesionlab.training.networks.fitting import check_networks
 
         check_networks(recipe, device)
+
+
+def plan_fine_tuning(recipe: Recipe, job: Job) -> Recipe:
+    """The inherited recipe, without its close-up if time is short."""
+    from lesionlab.training.networks.planning import affords_close_up
+
+    if recipe.steps[-1].name != "close-up" or affords_close_up(job):
+        return recipe
+    log.info("Time is short, so the close-up is left out; allow more to fine-tune it too.")
+    return replace(recipe, steps=recipe.steps[:-1])
 
 
 def _network_count(recipe: Recipe) -> int:

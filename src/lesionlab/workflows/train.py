@@ -19,7 +19,7 @@ from lesionlab.model.file import check_model_name
 from lesionlab.model.model import Model, as_model
 from lesionlab.training.budget import Budget
 from lesionlab.training.finishing import finish
-from lesionlab.training.fitting import check_ready, fit_steps, run_name
+from lesionlab.training.fitting import check_ready, fit_steps, plan_fine_tuning, run_name
 from lesionlab.training.holdout import choose_holdout
 from lesionlab.training.job import Job
 from lesionlab.training.operating_point import plan_flag
@@ -73,6 +73,7 @@ def train(
         closing(Prepared(recipe, folder)) as prepared,
     ):
         job = start_job(recipe, data, prepared, budget, folder, seed, device, progress, base)
+        recipe = plan_fine_tuning(recipe, job) if base else recipe
         job.images_to_refuse = sum(map(len, to_refuse.values()))
         flag = plan_flag(job.classes, concerning, target_sensitivity)
         model = finish(recipe, fit_steps(recipe, job), job, flag, to_refuse)

@@ -34,6 +34,11 @@ def plan(step: Network, job: Job) -> Network:
     return replace(step, adapt=(), **chosen)
 
 
+def affords_close_up(job: Job) -> bool:
+    """Two networks share a time limit, and one that is fitted well beats two that are not."""
+    return bool(job.budget.epochs) or _affordable_passes(job) >= 2 * _ENOUGH_PASSES
+
+
 def _affordable_passes(job: Job) -> float:
     if choose_device(job.device).type != "cpu":
         return math.inf
