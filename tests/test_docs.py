@@ -39,9 +39,12 @@ def test_tutorials_run(tutorial, tmp_path):
     assert list(tmp_path.glob("*/report.html"))
 
 
-def test_the_example_recipe_loads(tmp_path):
-    (tmp_path / "r.toml").write_text(blocks("training.md", "toml")[0])
-    assert len(load_recipe(tmp_path / "r.toml").steps) == 6
+def test_the_example_recipes_load(tmp_path):
+    lengths = []
+    for block in blocks("training.md", "toml"):
+        (tmp_path / "r.toml").write_text(block)
+        lengths.append(len(load_recipe(tmp_path / "r.toml").steps))
+    assert lengths == [2, 6]
 
 
 def test_every_option_is_documented():

@@ -52,4 +52,4 @@ def test_a_surround_changes_neither_scores_nor_outline(margins):
     moved = np.pad(plain.mask, margins)
     assert (moved & framed.mask).sum() / (moved | framed.mask).sum() > 0.9
     assert framed.scores == pytest.approx(plain.scores, abs=0.1)
-    assert resize(framed.heatmap(), moved.shape)[:25].max() == 0
+    assert resize(framed.heatmap(), moved.shape)[:25].max() < 0.01  # enlarging blurs its cells

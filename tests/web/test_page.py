@@ -94,7 +94,7 @@ def test_layers_zoom_and_stages(page):
     page.locator(".stage svg").press("+")
     expect(page.locator(".stage svg")).not_to_have_attribute("viewBox", "0 0 600 450")
     page.click("summary")
-    expect(page.get_by_text("lesion probability")).to_be_visible()
+    expect(page.get_by_text("lesion probability", exact=True)).to_be_visible()
 
 
 def test_correcting_the_outline_and_setting_the_scale(page):
