@@ -62,7 +62,7 @@ def test_scores_and_maps_are_averaged_and_evidence_still_sums_to_the_score():
     inside = np.zeros((1, 10, 10), np.float32)
     inside[:, 1:9, 4:] = 6
     close = {"scores": np.float32([6]), "evidence": inside, "mask": np.full((30, 40), 4.0)}
-    CloseUp().record(close, sample)
+    CloseUp().record(close, sample, CloseUp().window(sample))
     assert sample.scores == 4 and sample.evidence.mean() == pytest.approx(4)
     assert (sample.mask.min(), sample.mask.max()) == (-2, 6)
 

@@ -21,7 +21,7 @@ def model_card(path: AnyPath | None = None) -> dict[str, Any]:
 
 def card_of(manifest: Mapping[str, Any]) -> dict[str, Any]:
     steps = [step for step in manifest["recipe"]["steps"] if step["step"] != "close-up"]
-    close_ups = [step for step in manifest["recipe"]["steps"] if step not in steps]
+    close_ups = [step for step in manifest["recipe"]["steps"] if step["step"] == "close-up"]
     encoders = [
         name for step in steps for name in step.get("encoders", [step.get("encoder")]) if name
     ]

@@ -42,10 +42,10 @@ class CloseUp(Network):
         scale = np.divide(shape_of(sample.image), shape_of(sample.mask))
         return square_around(scale * (top, left), scale * (height, width), field)
 
-    def record(self, outputs: dict[str, Array], sample: Sample) -> None:
+    def record(self, outputs: dict[str, Array], sample: Sample, window: Window) -> None:
         assert sample.scores is not None and sample.evidence is not None
         # A score is the mean of its evidence, so a small window holds it more densely.
-        density = sample.image.size / sample.image[self.window(sample)].size
+        density = sample.image.size / sample.image[window].size
         sample.scores = (sample.scores + outputs["scores"]) / 2
         sample.evidence = np.stack(
             [

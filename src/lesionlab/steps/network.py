@@ -61,9 +61,9 @@ class ImageTrained(GradientTrained):
         turn = lies_across(shape_of(seen), self.size) != (view >= 4)
         return turn_and_resize(seen, self.size, turn=turn), turn
 
-    def run(self, graph: Graph, sample: Sample) -> dict[str, Array]:
+    def run(self, graph: Graph, sample: Sample, window: Window = np.s_[:, :]) -> dict[str, Array]:
         """The graph's outputs, with maps in the image's frame, averaged over the sample's views."""
-        seen = sample.image[window := self.window(sample)]
+        seen = sample.image[window]
         views = [self._view(graph, seen, number) for number in range(sample.views)]
         first = views[0]
         for name in first.keys() - {"appearance", "box"} if views[1:] else ():
@@ -127,10 +127,12 @@ class Network(ImageTrained):
         graph = Graph(parts["network"])
 
         def apply(sample: Sample) -> None:
+            window = self.window(sample)
             if sample.stages is not None:
-                pixels, turned = self.input_of(sample.image[self.window(sample)])
+                pixels, turned = self.input_of(sample.image[window])
                 sample.show(f"{self.name} input", pixels.swapaxes(0, 1) if turned else pixels)
-            self.record(outputs := self.run(graph, sample), sample)
+            outputs = self.run(graph, sample, window)
+            self.record(outputs, sample, window)
             if sample.stages is not None and "mask" in outputs:
                 chances = 127.5 + 127.5 * np.tanh(outputs["mask"] / 2)
                 title = "lesion" if self.name == "network" else f"{self.name} lesion"
@@ -138,7 +140,7 @@ class Network(ImageTrained):
 
         return apply
 
-    def record(self, outputs: dict[str, Array], sample: Sample) -> None:
+    def record(self, outputs: dict[str, Array], sample: Sample, window: Window) -> None:
         sample.scores, sample.evidence = outputs["scores"], outputs["evidence"]
         sample.features["embedding"] = outputs["embedding"]
         sample.appearance = outputs["appearance"]

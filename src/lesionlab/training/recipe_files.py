@@ -82,12 +82,12 @@ def recipe_from(base: Model, options: Mapping[str, Any] | None) -> Recipe:
             "--from needs a model whose only fitted steps are a final network and its close-up; "
             f"{base.name} is not."
         )
-    gentle = {"learning_rate": 3e-4, "grow": False, "frozen_stride": 8}
+    gentle = {"learning_rate": 3e-4, "grow": False, "frozen_stride": 8, "most_epochs": 0}
     entries = base.recipe.to_dict()["steps"]
     for position, entry in enumerate(entries[start:], start):
         if entry["teachers"]:  # its other settings suit a long run on a GPU
             entry = {key: entry[key] for key in ("step", "encoder", "size", "outline", "trim")}
-        entries[position] = entry | gentle | {"most_epochs": 0}
+        entries[position] = entry | gentle
     steps = _build_steps(entries, options or {}, base.name)
     return dataclasses.replace(base.recipe, steps=steps)
 
