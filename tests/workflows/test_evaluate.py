@@ -46,6 +46,17 @@ def test_overlap_stops_even_a_resized_copy_and_extends_through_groups(svm_file, 
     assert "OVERLAP" in repr(ll.evaluate(svm_file, ll.Dataset(table), allow_overlap=True))
 
 
+def test_a_forgotten_split_stops_before_any_scoring_and_counts_every_image(
+    svm_file, clinic, halves, monkeypatch
+):
+    monkeypatch.setattr("lesionlab.workflows.evaluate._GLANCE", 6)
+    model = ll.load_model(svm_file)
+    assert ll.evaluate(model, ll.Dataset(pd.concat([halves[1].table] * 4))).balanced_accuracy > 0.9
+    monkeypatch.setattr(model, "raw_scores", lambda _: pytest.fail("it scored an image"))
+    with pytest.raises(ll.LesionlabError, match=f"^{len(halves[0])} of these images"):
+        ll.evaluate(model, clinic)
+
+
 def test_refused_images_are_scored_and_unreadable_ones_counted(svm_file, halves, tmp_path):
     Image.new("RGB", (64, 64)).save(tmp_path / "black.png")
     table = halves[1].table.assign(mask="")

@@ -1,7 +1,10 @@
 """Scoring a model, a table of predictions or a folder of masks against the truth."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 from lesionlab.core.errors import LesionlabError, UnreadableImageError, some
 from lesionlab.core.files import AnyPath, check_not_input, check_writable
@@ -24,6 +27,8 @@ from lesionlab.workflows.analyzer import Analyzer, Prior
 from lesionlab.workflows.evaluation import Evaluation, Outcome, check_by
 from lesionlab.workflows.outputs import find_masks
 from lesionlab.workflows.overlap import seen_rows
+
+_GLANCE = 16  # images
 
 
 def evaluate(
@@ -104,22 +109,35 @@ def outcomes_of_model(
     decode = Analyzer(model, Prior.of("equal", model), views=views).decode
     outlines = "mask" in model.recipe.provides()
 
-    def run(row: tuple[str, str]) -> tuple[Outcome, Array | None]:
+    def run(row: tuple[str, str], *, score: bool) -> tuple[Outcome, Array | None]:
         try:
             decoded = decode(row[0])
-            truth = read_mask(row[1], decoded) if row[1] and outlines else None
+            truth = read_mask(row[1], decoded) if row[1] and outlines and score else None
         except UnreadableImageError as error:
             return Outcome(status="unreadable", reason=str(error)), None
         if truth is not None and not same_aspect(shape_of(truth), decoded.size):
             raise LesionlabError(f"{row[1]} has another shape than {row[0]}; correct or remove it.")
-        model.raw_scores(sample := Sample(decoded.image, decoded.size, views=views))
-        return outcome_of(model, sample, look_at_frame(decoded.image), truth), fingerprint(
-            decoded.image
-        )
+        outcome = Outcome()
+        if score:
+            model.raw_scores(sample := Sample(decoded.image, decoded.size, views=views))
+            outcome = outcome_of(model, sample, look_at_frame(decoded.image), truth)
+        return outcome, fingerprint(decoded.image)
 
-    rows = zip(data.table["path"], data.table["mask"], strict=True)
-    done = list(tracked(ordered_map(run, rows), len(data), "Scoring", progress))
-    seen = seen_rows(model.fingerprints, data, [found for _, found in done])
+    def go_through(
+        part: Dataset, progress: Progress, *, score: bool
+    ) -> tuple[list[Outcome], Array]:
+        rows = zip(part.table["path"], part.table["mask"], strict=True)
+        results = ordered_map(partial(run, score=score), rows)
+        done = list(tracked(results, len(part), "Scoring" if score else "Reading", progress))
+        seen = seen_rows(model.fingerprints, part, [found for _, found in done])
+        return [outcome for outcome, _ in done], seen
+
+    # A forgotten --split shows in a few images, and then the error need not wait for any score.
+    will_stop = False
+    if not allow_overlap and len(data) > 10 * _GLANCE:
+        few = data.subset(np.arange(len(data)) % (len(data) // _GLANCE) == 0)
+        will_stop = bool(go_through(few, silent, score=False)[1].any())
+    outcomes, seen = go_through(data, progress, score=not will_stop)
     notes = (
         ["LEAKY: the model was trained without grouping."]
         if model.manifest["training"]["leaky"]
@@ -133,7 +151,7 @@ def outcomes_of_model(
                 "pass the --split that it trained with, or --allow-overlap."
             )
         notes.append(f"OVERLAP: {finding}, so these figures flatter it.")
-    return [outcome for outcome, _ in done], notes
+    return outcomes, notes
 
 
 def outcomes_of_table(path: Path, data: Dataset) -> tuple[list[str], list[Outcome]]:
