@@ -24,6 +24,12 @@ class Recipe:
         """The steps before the first fitted one: all that may be cached without a leak."""
         return tuple(itertools.takewhile(lambda step: not step.fitted, self.steps))
 
+    def feature_step_count(self) -> int:
+        """How many steps it takes to get every feature; the rest only refine scores and outline."""
+        return max(
+            (n for n, s in enumerate(self.steps, 1) if "features" in s.provides()), default=0
+        )
+
     def before_classifier(self) -> "Recipe":
         """The part that recipes with different last classifiers share."""
         return replace(self, steps=self.steps[:-1]) if self.steps[-1].name == "classifier" else self

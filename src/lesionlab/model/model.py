@@ -77,9 +77,7 @@ class Model:
             ]
 
     def feature_actions(self) -> list[Action]:
-        """Without the steps that only refine scores and outline."""
-        useful = [n for n, step in enumerate(self.recipe.steps) if "features" in step.provides()]
-        return self.actions[: max(useful, default=-1) + 1]
+        return self.actions[: self.recipe.feature_step_count()]
 
     @cached_property
     def digest(self) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from lesionlab.core.progress import tracked
+from lesionlab.core.recipe import Recipe
 from lesionlab.core.sample import Sample
 from lesionlab.core.types import Array, Image
 from lesionlab.features.frame import look_at_frame, plain_appearance
@@ -44,14 +45,18 @@ def _vary(
 
 
 def fit_check(
-    job: Job, held_appearances: list[Array | None], refuse: Mapping[str, Sequence[str]]
+    recipe: Recipe,
+    job: Job,
+    held_appearances: list[Array | None],
+    refuse: Mapping[str, Sequence[str]],
 ) -> tuple[dict[str, Any], dict[str, Array]]:
     has_network = held_appearances[0] is not None
+    actions = [*job.prepared.actions, *job.actions][: recipe.feature_step_count()]
 
     def appearance(sample: Sample) -> Array:
         if not has_network:
             return plain_appearance(look_at_frame(sample.image))
-        for action in (*job.prepared.actions, *job.actions):
+        for action in actions:
             action(sample)
         assert sample.appearance is not None
         return sample.appearance

@@ -67,7 +67,7 @@ def finish(
         else tuple(s for s in recipe.steps if s.name != "classifier")
     )
     if key not in checks:
-        checks[key] = fit_check(job, [s.appearance for s in seen], refuse)
+        checks[key] = fit_check(recipe, job, [s.appearance for s in seen], refuse)
     check, check_parts = checks[key]
     check = check | {
         "needs_lesion": any(isinstance(step, Network) and step.outline for step in recipe.steps)
