@@ -8,19 +8,13 @@ from typing import get_args
 
 import numpy as np
 import pytest
+from tiny import TINY
 
 import lesionlab as ll
 from lesionlab.steps.network import Optimizer
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
 
-TINY = {
-    "network.encoder": "test_efficientnet",
-    "network.pretrained": False,
-    "network.size": [64, 96],
-    "network.batch_size": 8,
-    "network.learning_rate": 0.005,
-}
 PAPERS = {
     "edge-color-texture": {
         "resize.size": [64, 64],

@@ -108,6 +108,7 @@ class Network(ImageTrained):
     pretrained: bool = True
     outline: bool = True
     trim: bool = False  # cut away a black surround
+    early_head: bool = False  # add a linear head on the stage before the last, fitted afterwards
     mixup: Annotated[float, Ge(0), Le(2)] = 0.25  # the Beta parameter; 0 turns it off
     drop_path: Share = 0.15
     frozen_stride: Literal[0, 2, 4, 8, 16, 32] = 4  # layers down to this stride keep their weights

@@ -18,6 +18,7 @@ from lesionlab.steps.classifier import Preset
 
 PRESETS: tuple[str, ...] = get_args(Preset)
 _FOLDER = Path(__file__).parent / "recipes"
+_NETWORK_SHAPE = ("step", "encoder", "size", "outline", "trim", "early_head")
 
 
 def built_in_recipes() -> list[str]:
@@ -86,7 +87,7 @@ def recipe_from(base: Model, options: Mapping[str, Any] | None) -> Recipe:
     entries = base.recipe.to_dict()["steps"]
     for position, entry in enumerate(entries[start:], start):
         if entry["teachers"]:  # its other settings suit a long run on a GPU
-            entry = {key: entry[key] for key in ("step", "encoder", "size", "outline", "trim")}
+            entry = {key: entry[key] for key in _NETWORK_SHAPE}
         entries[position] = entry | gentle
     steps = _build_steps(entries, options or {}, base.name)
     return dataclasses.replace(base.recipe, steps=steps)

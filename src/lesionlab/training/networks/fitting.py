@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from typing import cast
 
 from torch import nn
 
@@ -19,7 +20,8 @@ from lesionlab.training.job import Fit, Job
 from lesionlab.training.networks.encoders import create_encoder, timm_name
 from lesionlab.training.networks.export import export
 from lesionlab.training.networks.hardware import choose_device, own_randomness
-from lesionlab.training.networks.inheriting import fit_head, inherit_weights
+from lesionlab.training.networks.heads import EARLY_TIME_SHARE, fit_early_head, fit_head
+from lesionlab.training.networks.inheriting import inherit_weights
 from lesionlab.training.networks.lesion_net import LesionNet
 from lesionlab.training.networks.loop import Loop
 from lesionlab.training.networks.planning import plan
@@ -59,6 +61,7 @@ def fit_network(step: Network, job: Job) -> Fit:
         outline=outline,
         dropout=step.dropout,
         frozen_stride=step.frozen_stride,
+        early_head=step.early_head,
     )
     if job.base:
         inherit_weights(network, job.base, step.name, job.classes)
@@ -72,8 +75,17 @@ def fit_network(step: Network, job: Job) -> Fit:
         task = TaughtTask(job, step, teachers)
         # By name, since a model file holds no paths.
         step = replace(step, teachers=tuple((timm_name(t), rate) for t, rate in step.teachers))
-    (graph,), details = train_and_export(network, task, step, example, name)
-    return Fit(step, {"network": graph}, details | taught_by)
+    loop, seconds = start_loop(network, task, step, example)
+    # An inherited one is kept: a clinic's few images would fit it worse.
+    fits_early_head = step.early_head and not job.base
+    with job.budget.stopping_on_interrupt():
+        loop.run(seconds * (1 - EARLY_TIME_SHARE * fits_early_head), f"Training {name}")
+        if fits_early_head:
+            unblended = ImageTask(job, step, masks=False)
+            images_seen = loop.position.batches * step.batch_size
+            fit_early_head(cast(LesionNet, loop.averaged), unblended, images_seen)
+        graph = export(loop.averaged, example)
+    return Fit(step, {"network": graph}, loop.details() | taught_by)
 
 
 def train_and_export(

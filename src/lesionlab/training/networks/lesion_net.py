@@ -42,6 +42,7 @@ class LesionNet(ImageNetwork):
         dropout: float,
         frozen_stride: int,
         dense: tuple[int, ...] = (),
+        early_head: bool = False,
     ) -> None:
         super().__init__(encoder)
         self.stages = [name for stride, name in sorted(stage_names(encoder).items()) if stride >= 4]
@@ -66,6 +67,7 @@ class LesionNet(ImageNetwork):
         nn.init.normal_(output.weight, std=0.01)
         self.head = nn.Sequential(nn.Dropout(dropout), *hidden, output)
         self.decoder = MaskDecoder([m.shape[1] for m in maps]) if outline else None
+        self.early_head = _silent_head(maps, class_count) if early_head else None
 
     def train(self, mode: bool = True) -> "LesionNet":
         super().train(mode)
@@ -91,6 +93,9 @@ class LesionNet(ImageNetwork):
         last, maps = self.encode(images)
         embedding = functional.adaptive_avg_pool2d(last, 1).flatten(1)
         outputs = {"scores": self.head(embedding)}
+        if self.early_head:
+            early = self.early_head(maps[-2].permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
+            outputs["scores"] = outputs["scores"] + early.mean((2, 3))
         if self.decoder:
             outputs["mask"] = self.decoder(maps)
         if not self.training:
@@ -99,7 +104,20 @@ class LesionNet(ImageNetwork):
             pooled = [functional.adaptive_avg_pool2d(m, 1).flatten(1) for m in maps[:-1]]
             outputs["appearance"] = torch.cat(pooled, dim=1) if pooled else embedding * 1
             outputs["evidence"] = self.head(last.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
+            if self.early_head:
+                coarse = functional.interpolate(early, last.shape[2:], mode="bilinear")
+                outputs["evidence"] = outputs["evidence"] + coarse
         return outputs
+
+
+def _silent_head(maps: list[Tensor], class_count: int) -> nn.Linear:
+    """A head on the stage before the last, which adds nothing until it is fitted."""
+    if len(maps) < 2:
+        raise LesionlabError("The encoder has no earlier stage; turn early_head off.")
+    head = nn.Linear(maps[-2].shape[1], class_count).requires_grad_(False)
+    for weight in head.parameters():
+        nn.init.zeros_(weight)
+    return head
 
 
 class MaskDecoder(nn.Module):
