@@ -49,6 +49,19 @@ def test_fine_tuning_inherits_it(early, halves, sample):
     assert seen(tuned, sample).scores == pytest.approx(before, abs=0.05 * float(np.ptp(before)))
 
 
+def test_a_new_class_silences_it(early, halves):
+    import onnx
+
+    def largest_weight(model):
+        stored = onnx.load_model_from_string(model.parts["steps/0/network"]).graph.initializer
+        (weight,) = (tensor for tensor in stored if tensor.name == "early_head.weight")
+        return np.abs(onnx.numpy_helper.to_array(weight)).max()
+
+    table = halves[1].table.assign(split="").replace({"label": {early.classes[0]: "new"}})
+    tuned = ll.train(ll.Dataset(table), from_model=early, epochs=1)
+    assert largest_weight(early) > 0 == largest_weight(tuned)
+
+
 def test_an_interrupted_run_leaves_it_out(halves, sample):
     def interrupt(phase, done, _):
         if phase.startswith("Training") and not stopped:

@@ -1,12 +1,11 @@
 """Scoring a model, a table of predictions or a folder of masks against the truth."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from lesionlab.core.errors import LesionlabError, UnreadableImageError, some
+from lesionlab.core.errors import LesionlabError, UnreadableImageError
 from lesionlab.core.files import AnyPath, check_not_input, check_writable
 from lesionlab.core.progress import Progress, silent, tracked
 from lesionlab.core.sample import Sample
@@ -26,7 +25,7 @@ from lesionlab.segmentation.outline import fill_outline, trace_outline
 from lesionlab.workflows.analyzer import Analyzer, Prior
 from lesionlab.workflows.evaluation import Evaluation, Outcome, check_by
 from lesionlab.workflows.outputs import find_masks
-from lesionlab.workflows.overlap import seen_rows
+from lesionlab.workflows.overlap import overlap_notes, read_seen_rows, seen_rows
 
 _GLANCE = 16  # images
 
@@ -109,49 +108,30 @@ def outcomes_of_model(
     decode = Analyzer(model, Prior.of("equal", model), views=views).decode
     outlines = "mask" in model.recipe.provides()
 
-    def run(row: tuple[str, str], *, score: bool) -> tuple[Outcome, Array | None]:
+    def run(row: tuple[str, str]) -> tuple[Outcome, Array | None]:
         try:
             decoded = decode(row[0])
-            truth = read_mask(row[1], decoded) if row[1] and outlines and score else None
+            truth = read_mask(row[1], decoded) if row[1] and outlines else None
         except UnreadableImageError as error:
             return Outcome(status="unreadable", reason=str(error)), None
         if truth is not None and not same_aspect(shape_of(truth), decoded.size):
             raise LesionlabError(f"{row[1]} has another shape than {row[0]}; correct or remove it.")
-        outcome = Outcome()
-        if score:
-            model.raw_scores(sample := Sample(decoded.image, decoded.size, views=views))
-            outcome = outcome_of(model, sample, look_at_frame(decoded.image), truth)
+        model.raw_scores(sample := Sample(decoded.image, decoded.size, views=views))
+        outcome = outcome_of(model, sample, look_at_frame(decoded.image), truth)
         return outcome, fingerprint(decoded.image)
 
-    def go_through(
-        part: Dataset, progress: Progress, *, score: bool
-    ) -> tuple[list[Outcome], Array]:
-        rows = zip(part.table["path"], part.table["mask"], strict=True)
-        results = ordered_map(partial(run, score=score), rows)
-        done = list(tracked(results, len(part), "Scoring" if score else "Reading", progress))
-        seen = seen_rows(model.fingerprints, part, [found for _, found in done])
-        return [outcome for outcome, _ in done], seen
-
     # A forgotten --split shows in a few images, and then the error need not wait for any score.
-    will_stop = False
     if not allow_overlap and len(data) > 10 * _GLANCE:
         few = data.subset(np.arange(len(data)) % (len(data) // _GLANCE) == 0)
-        will_stop = bool(go_through(few, silent, score=False)[1].any())
-    outcomes, seen = go_through(data, progress, score=not will_stop)
-    notes = (
-        ["LEAKY: the model was trained without grouping."]
-        if model.manifest["training"]["leaky"]
-        else []
-    )
-    if seen.any():
-        finding = f"{seen.sum():,} of these images or their groups trained {model.name}"
-        if not allow_overlap:
-            raise LesionlabError(
-                f"{finding} ({some(data.table['path'][seen], 3)}); "
-                "pass the --split that it trained with, or --allow-overlap."
-            )
-        notes.append(f"OVERLAP: {finding}, so these figures flatter it.")
-    return outcomes, notes
+        if read_seen_rows(model, few, decode, silent).any():
+            overlap_notes(model, data, read_seen_rows(model, data, decode, progress), allowed=False)
+    results = ordered_map(run, zip(data.table["path"], data.table["mask"], strict=True))
+    done = list(tracked(results, len(data), "Scoring", progress))
+    seen = seen_rows(model.fingerprints, data, [found for _, found in done])
+    notes = overlap_notes(model, data, seen, allowed=allow_overlap)
+    if model.manifest["training"]["leaky"]:
+        notes.insert(0, "LEAKY: the model was trained without grouping.")
+    return [outcome for outcome, _ in done], notes
 
 
 def outcomes_of_table(path: Path, data: Dataset) -> tuple[list[str], list[Outcome]]:

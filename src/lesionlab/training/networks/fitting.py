@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import replace
-from typing import cast
 
 from torch import nn
 
@@ -75,17 +74,11 @@ def fit_network(step: Network, job: Job) -> Fit:
         task = TaughtTask(job, step, teachers)
         # By name, since a model file holds no paths.
         step = replace(step, teachers=tuple((timm_name(t), rate) for t, rate in step.teachers))
-    loop, seconds = start_loop(network, task, step, example)
     # An inherited one is kept: a clinic's few images would fit it worse.
-    fits_early_head = step.early_head and not job.base
-    with job.budget.stopping_on_interrupt():
-        loop.run(seconds * (1 - EARLY_TIME_SHARE * fits_early_head), f"Training {name}")
-        if fits_early_head:
-            unblended = ImageTask(job, step, masks=False)
-            images_seen = loop.position.batches * step.batch_size
-            fit_early_head(cast(LesionNet, loop.averaged), unblended, images_seen)
-        graph = export(loop.averaged, example)
-    return Fit(step, {"network": graph}, loop.details() | taught_by)
+    (graph,), details = train_and_export(
+        network, task, step, example, name, fits_early_head=step.early_head and not job.base
+    )
+    return Fit(step, {"network": graph}, details | taught_by)
 
 
 def train_and_export(
@@ -95,10 +88,13 @@ def train_and_export(
     example: Array,
     name: str,
     snapshots: tuple[float, ...] = (1.0,),
+    *,
+    fits_early_head: bool = False,
 ) -> tuple[list[bytes], dict[str, object]]:
     """Train within this network's share of the time; export at each of `snapshots` of the run."""
     job = task.job
     loop, seconds = start_loop(network, task, step, example, len(snapshots))
+    seconds *= 1 - EARLY_TIME_SHARE * fits_early_head
     graphs = []
     with job.budget.stopping_on_interrupt():
         for until in snapshots:
@@ -107,6 +103,8 @@ def train_and_export(
                 graphs.append(kept.read_bytes())
                 continue
             loop.run(seconds, f"Training {name}", until)
+            if fits_early_head:
+                fit_early_head(loop)
             graphs.append(export(loop.averaged, example))
             loop.skip_pause()
             if until < 1 and not job.budget.stop.is_set():

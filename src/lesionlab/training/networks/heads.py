@@ -8,8 +8,11 @@ from sklearn.linear_model import LogisticRegression
 from torch import nn
 
 from lesionlab.core.types import Array
+from lesionlab.steps.network import ImageTrained
+from lesionlab.training.networks.feeding import feed
 from lesionlab.training.networks.hardware import choose_device, mixed_precision
 from lesionlab.training.networks.lesion_net import LesionNet
+from lesionlab.training.networks.loop import Loop
 from lesionlab.training.networks.tasks import ImageTask
 
 _HEAD_DRAWS = 500
@@ -34,10 +37,13 @@ def fit_head(network: LesionNet, task: ImageTask) -> None:
             nn.init.zeros_(weight)  # the new head was fitted to decide alone
 
 
-def fit_early_head(network: LesionNet, task: ImageTask, images_seen: int) -> None:
+def fit_early_head(loop: Loop) -> None:
     """A second opinion, since a long run teaches the last stage its lesions by heart."""
-    assert network.early_head
-    if drawn := _draw(network, task, min(_EARLY_DRAWS, images_seen / 10), early=True):
+    network, step = loop.averaged, loop.step
+    assert isinstance(network, LesionNet) and network.early_head and isinstance(step, ImageTrained)
+    unblended = ImageTask(loop.task.job, step, masks=False)
+    images_seen = loop.position.batches * step.batch_size
+    if drawn := _draw(network, unblended, min(_EARLY_DRAWS, images_seen / 10), early=True):
         features, labels = drawn
         centre, spread = features.mean(axis=0), features.std(axis=0) + 1e-6
         weight, bias = _regress((features - centre) / spread, labels, _EARLY_FREEDOM)
@@ -52,15 +58,15 @@ def _draw(
     device = choose_device(task.job.device)
     network.to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
     features, labels = [], []
-    for number in range(math.ceil(count / task.batch_size)):
+    orders = [(number, 1.0) for number in range(math.ceil(count / task.batch_size))]
+    for batch in feed(task, orders, device):
         if task.job.budget.stop.is_set():
             return None
-        batch = task.batch(number, 1.0)
         with torch.no_grad(), mixed_precision(device):
-            last, maps = network.encode(batch["input"].to(device))
+            last, maps = network.encode(batch["input"])
         labelled = batch["label"] >= 0
-        features.append((maps[-2] if early else last).float().mean((2, 3)).cpu()[labelled])
-        labels.append(batch["label"][labelled])
+        features.append((maps[-2] if early else last).float().mean((2, 3))[labelled].cpu())
+        labels.append(batch["label"][labelled].cpu())
     truth = torch.cat(labels).numpy()
     complete = len(set(truth)) == len(task.job.classes)
     return (torch.cat(features).numpy(), truth) if complete else None
