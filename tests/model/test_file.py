@@ -46,7 +46,7 @@ def test_the_bundled_model():
 
 def test_a_file_without_a_steps_newer_settings_scores_alike(sample, tmp_path):
     manifest = file.read_manifest(file.BUNDLED)
-    for setting in ("adapt", "mask_weight", "teachers", "teacher_epochs", "trim"):
+    for setting in ("adapt", "early_head", "mask_weight", "teachers", "teacher_epochs", "trim"):
         del manifest["recipe"]["steps"][0][setting]
     older = rewritten(file.BUNDLED, tmp_path / "m.lesion", manifest=json.dumps(manifest))
     assert ll.analyze(sample, older).scores == ll.analyze(sample).scores
