@@ -6,14 +6,14 @@ import cv2
 import numpy as np
 from common import ham10000, ll, run_sections
 
-from lesionlab.core.sample import Sample
 from lesionlab.core.text import figure
 from lesionlab.images.fingerprint import fingerprint, matching_pairs
 from lesionlab.images.geometry import resize
 from lesionlab.metrics.bootstrap import means
 from lesionlab.metrics.classification import calibration_error, classification_metrics
 from lesionlab.parallel.threads import ordered_map
-from lesionlab.training.check_examples import deepen_skin_tone
+from lesionlab.pipeline.sample import Sample
+from lesionlab.training.input_check.examples import deepen_skin_tone
 
 MODEL = ll.load_model()
 

@@ -8,13 +8,13 @@ import math
 import numpy as np
 from common import ham10000, ll, run_sections
 
-from lesionlab.core.sample import Sample
 from lesionlab.core.text import figure
+from lesionlab.evaluation.compare.compare import file_name
+from lesionlab.inference.segment import ALGORITHMS
 from lesionlab.metrics.bootstrap import means
+from lesionlab.pipeline.sample import Sample
 from lesionlab.segmentation.regions import box_of
 from lesionlab.training.recipe_files import PRESETS
-from lesionlab.workflows.compare import file_name
-from lesionlab.workflows.segment import ALGORITHMS
 
 # Each paper's claim, and the figure that it is stated in.
 CLAIMS = {

@@ -146,7 +146,7 @@ def audit(arguments):
 # The network's cost is per image and its memory fixed, so random features of its widths stand in.
 _AUDIT = """
 import sys, numpy as np, lesionlab as ll
-from lesionlab.core.sample import Sample
+from lesionlab.pipeline.sample import Sample
 real = Sample(np.zeros((64, 64, 3), np.uint8), (64, 64))
 ll.load_model().run(real)
 def run(self, sample, rng=np.random.default_rng(0)):

@@ -22,18 +22,18 @@ _EXPORTS = {
     "preprocessing": "preprocessing",
     "segmentation": "segmentation",
     "web.server": "serve",
-    "workflows.analyze": "Analysis analyze",
-    "workflows.audit": "audit",
-    "workflows.calibrate": "calibrate",
-    "workflows.compare": "compare",
-    "workflows.evaluate": "evaluate",
-    "workflows.extract": "extract_features",
-    "workflows.result": "Result Results",
-    "workflows.segment": "segment",
-    "workflows.showing": "plot",
-    "workflows.split": "split",
-    "workflows.train": "train",
-    "workflows.transformer": "FeatureTransformer",
+    "inference.analyze": "Analysis analyze",
+    "evaluation.audit.audit": "audit",
+    "training.calibrate": "calibrate",
+    "evaluation.compare.compare": "compare",
+    "evaluation.evaluate": "evaluate",
+    "inference.features": "extract_features",
+    "inference.result": "Result Results",
+    "inference.segment": "segment",
+    "inference.gallery": "plot",
+    "datasets.split": "split",
+    "training.train": "train",
+    "inference.transformer": "FeatureTransformer",
 }
 
 if TYPE_CHECKING:
@@ -43,26 +43,26 @@ if TYPE_CHECKING:
     from lesionlab.core.errors import LesionlabError as LesionlabError
     from lesionlab.datasets.dataset import Dataset as Dataset
     from lesionlab.datasets.loading import load_dataset as load_dataset
+    from lesionlab.datasets.split import split as split
+    from lesionlab.evaluation.audit.audit import audit as audit
+    from lesionlab.evaluation.compare.compare import compare as compare
+    from lesionlab.evaluation.evaluate import evaluate as evaluate
     from lesionlab.images.decode import read_image as read_image
     from lesionlab.images.decode import read_mask as read_mask
+    from lesionlab.inference.analyze import Analysis as Analysis
+    from lesionlab.inference.analyze import analyze as analyze
+    from lesionlab.inference.features import extract_features as extract_features
+    from lesionlab.inference.gallery import plot as plot
+    from lesionlab.inference.result import Result as Result
+    from lesionlab.inference.result import Results as Results
+    from lesionlab.inference.segment import segment as segment
+    from lesionlab.inference.transformer import FeatureTransformer as FeatureTransformer
     from lesionlab.model.card import model_card as model_card
     from lesionlab.model.model import Model as Model
     from lesionlab.model.model import load_model as load_model
+    from lesionlab.training.calibrate import calibrate as calibrate
+    from lesionlab.training.train import train as train
     from lesionlab.web.server import serve as serve
-    from lesionlab.workflows.analyze import Analysis as Analysis
-    from lesionlab.workflows.analyze import analyze as analyze
-    from lesionlab.workflows.audit import audit as audit
-    from lesionlab.workflows.calibrate import calibrate as calibrate
-    from lesionlab.workflows.compare import compare as compare
-    from lesionlab.workflows.evaluate import evaluate as evaluate
-    from lesionlab.workflows.extract import extract_features as extract_features
-    from lesionlab.workflows.result import Result as Result
-    from lesionlab.workflows.result import Results as Results
-    from lesionlab.workflows.segment import segment as segment
-    from lesionlab.workflows.showing import plot as plot
-    from lesionlab.workflows.split import split as split
-    from lesionlab.workflows.train import train as train
-    from lesionlab.workflows.transformer import FeatureTransformer as FeatureTransformer
 else:
     __getattr__ = lazy_attributes(__name__, _EXPORTS)
 

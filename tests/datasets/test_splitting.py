@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lesionlab as ll
-from lesionlab.datasets.splitting import partition
+from lesionlab.datasets.partition import partition
 from lesionlab.training.holdout import choose_holdout
 
 

@@ -11,7 +11,7 @@ from lesionlab.metrics.classification import (
     classification_metrics,
 )
 from lesionlab.metrics.flagging import flag_metrics
-from lesionlab.metrics.overlap import mask_scores
+from lesionlab.metrics.masks import mask_scores
 
 
 @given(st.integers(0, 1000))

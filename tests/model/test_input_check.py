@@ -7,7 +7,7 @@ from skimage import data
 
 import lesionlab as ll
 from lesionlab.features.frame import look_at_frame
-from lesionlab.training.check_examples import deepen_skin_tone
+from lesionlab.training.input_check.examples import deepen_skin_tone
 
 IMAGE = draw_lesion(3)[0]
 UNSUITABLE = {

@@ -6,7 +6,7 @@ from scipy import ndimage
 from skimage.filters import threshold_otsu
 
 from lesionlab import segmentation as s
-from lesionlab.metrics.overlap import mask_scores
+from lesionlab.metrics.masks import mask_scores
 from lesionlab.parallel.threads import ordered_map
 from lesionlab.segmentation.outline import fill_outline, trace_outline
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lesionlab as ll
-from lesionlab.core.sample import Sample
-from lesionlab.steps.close_up import CloseUp, square_around
+from lesionlab.pipeline.sample import Sample
+from lesionlab.pipeline.steps.close_up import CloseUp, square_around
 
 SKIN = np.full((300, 400, 3), (200, 150, 130), np.uint8)
 TINY = """encoder = "test_efficientnet"

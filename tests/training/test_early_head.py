@@ -8,7 +8,7 @@ import pytest
 from tiny import TINY
 
 import lesionlab as ll
-from lesionlab.core.sample import Sample
+from lesionlab.pipeline.sample import Sample
 
 pytest.importorskip("torch", reason="needs the train extra")
 

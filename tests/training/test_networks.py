@@ -11,7 +11,7 @@ import pytest
 from tiny import TINY
 
 import lesionlab as ll
-from lesionlab.steps.network import Optimizer
+from lesionlab.pipeline.steps.network import Optimizer
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lesionlab import LesionlabError
-from lesionlab.steps import STEPS
+from lesionlab.pipeline.steps import STEPS
 from lesionlab.training.recipe_files import load_recipe
 
 

@@ -28,7 +28,7 @@ _ROWS_SHOWN = 20  # when results.csv has the rest
 @shared.flag("--isic-submission", "Also write the challenge's table, and masks of refused images.")
 def analyze(out: str | None, prior: str, no_input_check: bool, **options: Any) -> None:
     """Outline, measure and score images."""
-    from lesionlab.workflows.analyze import Analysis
+    from lesionlab.inference.analyze import Analysis
 
     if options["stages"] and not out:
         raise LesionlabError("--stages writes pictures; add --out DIR.")
@@ -114,7 +114,7 @@ def _report(results: Iterable[Any], out: str) -> None:
 @shared.stored_frame
 def segment(**options: Any) -> None:
     """Write a mask for each image."""
-    from lesionlab.workflows.segment import segmenting
+    from lesionlab.inference.segment import segmenting
 
     with showing_progress() as progress:
         _report(segmenting(progress=progress, **options), options["out"])
@@ -129,7 +129,7 @@ def segment(**options: Any) -> None:
 @shared.measuring
 def features(**options: Any) -> None:
     """Write a feature vector for each image."""
-    from lesionlab.workflows.extract import Extraction
+    from lesionlab.inference.features import Extraction
 
     with showing_progress() as progress:
         _report(Extraction(progress=progress, **options), options["out"])

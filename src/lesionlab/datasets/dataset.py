@@ -11,7 +11,7 @@ from lesionlab.core.classes import order_classes
 from lesionlab.core.errors import LesionlabError, some
 from lesionlab.core.types import Array
 from lesionlab.datasets.groups import find_groups, lesion_numbers, recorded_groups
-from lesionlab.datasets.splitting import partition
+from lesionlab.datasets.partition import partition
 
 COLUMNS = ("path", "label", "mask", "lesion", "patient", "group", "source", "split")
 

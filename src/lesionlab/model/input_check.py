@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lesionlab.core.sample import Sample
 from lesionlab.core.types import Array
 from lesionlab.features.frame import Frame, plain_appearance
+from lesionlab.pipeline.sample import Sample
 
 SMALLEST_SIDE = 32
 NO_LESION = "no lesion was found; centre the lesion in the frame"

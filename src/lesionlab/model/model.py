@@ -11,9 +11,6 @@ import numpy as np
 
 from lesionlab.core.errors import LesionlabError
 from lesionlab.core.files import AnyPath
-from lesionlab.core.recipe import Recipe
-from lesionlab.core.sample import Sample
-from lesionlab.core.step import Action, Step
 from lesionlab.core.types import Array
 from lesionlab.model.calibration import Calibration, Flag
 from lesionlab.model.file import (
@@ -25,8 +22,11 @@ from lesionlab.model.file import (
     write_model,
 )
 from lesionlab.model.input_check import InputCheck
+from lesionlab.pipeline.recipe import Recipe
+from lesionlab.pipeline.sample import Sample
+from lesionlab.pipeline.step import Action, Step
+from lesionlab.pipeline.steps import STEPS, step_class
 from lesionlab.runtime.graph import running_on
-from lesionlab.steps import STEPS, step_class
 
 
 class Model:

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from lesionlab.core.text import columns
-from lesionlab.steps import STEPS, step_class
+from lesionlab.pipeline.steps import STEPS, step_class
 from lesionlab.training.recipe_files import PRESETS, built_in_recipes, load_recipe
 
 

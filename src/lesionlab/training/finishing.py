@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from lesionlab.core.recipe import Recipe
-from lesionlab.core.sample import Sample
 from lesionlab.core.types import Array, Mask
 from lesionlab.core.version import __version__
 from lesionlab.datasets.public import NON_COMMERCIAL, credits
 from lesionlab.images.geometry import shape_of
 from lesionlab.metrics.bootstrap import means
-from lesionlab.metrics.overlap import mask_scores
+from lesionlab.metrics.masks import mask_scores
 from lesionlab.model.calibration import Flag
 from lesionlab.model.file import FORMAT_VERSION
 from lesionlab.model.model import Model
+from lesionlab.pipeline.recipe import Recipe
+from lesionlab.pipeline.sample import Sample
+from lesionlab.pipeline.steps.network import GradientTrained, Network
 from lesionlab.segmentation.outline import fill_outline, trace_outline
-from lesionlab.steps.network import GradientTrained, Network
-from lesionlab.training.check_examples import fit_check
+from lesionlab.training.input_check.examples import fit_check
 from lesionlab.training.job import Fit, Job
 from lesionlab.training.operating_point import set_operating_point
 

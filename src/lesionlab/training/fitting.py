@@ -12,14 +12,14 @@ from typing import Any
 
 from lesionlab.core.errors import LesionlabError
 from lesionlab.core.progress import log
-from lesionlab.core.recipe import Recipe
-from lesionlab.core.step import Action, Step
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.model.model import Model
-from lesionlab.steps.network import GradientTrained, ImageTrained
+from lesionlab.pipeline.recipe import Recipe
+from lesionlab.pipeline.step import Action, Step
+from lesionlab.pipeline.steps.network import GradientTrained, ImageTrained
 from lesionlab.training.budget import Budget
+from lesionlab.training.cache import remembering
 from lesionlab.training.job import Fit, Job
-from lesionlab.training.remembering import remembering
 
 # Imported on demand: only those under `networks` need PyTorch.
 _FITTERS = {

@@ -5,7 +5,7 @@ import numpy as np
 from lesionlab.core.errors import LesionlabError, some
 from lesionlab.core.types import Array
 from lesionlab.datasets.dataset import Dataset, too_small
-from lesionlab.datasets.splitting import partition
+from lesionlab.datasets.partition import partition
 
 _WANTED_IMAGES = 1200
 

@@ -8,12 +8,12 @@ from typing import TypeVar
 import numpy as np
 
 from lesionlab.core.progress import Progress, tracked
-from lesionlab.core.sample import Sample
-from lesionlab.core.step import Action, Parts, Step
 from lesionlab.core.types import Array, Mask
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.model.model import Model
 from lesionlab.parallel.threads import ordered_map
+from lesionlab.pipeline.sample import Sample
+from lesionlab.pipeline.step import Action, Parts, Step
 from lesionlab.training.budget import Budget
 from lesionlab.training.prepared import Prepared
 

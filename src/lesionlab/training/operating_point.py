@@ -20,7 +20,7 @@ from lesionlab.metrics.classification import (
 from lesionlab.metrics.flagging import flag_metrics
 from lesionlab.metrics.subgroups import subgroup_metrics
 from lesionlab.model.calibration import Calibration, Flag
-from lesionlab.training.calibrating import (
+from lesionlab.training.calibration import (
     cross_fitted_scores,
     fit_calibration,
     flag_threshold,

@@ -11,9 +11,6 @@ import numpy as np
 
 from lesionlab.core.errors import LesionlabError, UnreadableImageError
 from lesionlab.core.progress import Progress, log, tracked
-from lesionlab.core.recipe import Recipe
-from lesionlab.core.sample import Sample
-from lesionlab.core.step import Step
 from lesionlab.core.types import Array, Mask, Size
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.features.frame import Frame, look_at_frame
@@ -21,6 +18,9 @@ from lesionlab.images.decode import read_image, read_mask
 from lesionlab.images.fingerprint import fingerprint
 from lesionlab.images.geometry import resize, same_aspect, shape_of
 from lesionlab.parallel.threads import ordered_map
+from lesionlab.pipeline.recipe import Recipe
+from lesionlab.pipeline.sample import Sample
+from lesionlab.pipeline.step import Step
 
 
 def preparation(recipe: Recipe) -> tuple[tuple[Step, ...], Size | None, bool]:

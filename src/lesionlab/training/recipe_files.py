@@ -10,14 +10,14 @@ import pydantic
 
 from lesionlab.core.errors import LesionlabError, some
 from lesionlab.core.files import AnyPath
-from lesionlab.core.recipe import Recipe
-from lesionlab.core.step import Step
 from lesionlab.model.model import Model
-from lesionlab.steps import STEPS, step_class
-from lesionlab.steps.classifier import Preset
+from lesionlab.pipeline.recipe import Recipe
+from lesionlab.pipeline.step import Step
+from lesionlab.pipeline.steps import STEPS, step_class
+from lesionlab.pipeline.steps.classifier import Preset
 
 PRESETS: tuple[str, ...] = get_args(Preset)
-_FOLDER = Path(__file__).parent / "recipes"
+_FOLDER = Path(__file__).parents[1] / "pipeline" / "recipes"
 _NETWORK_SHAPE = ("step", "encoder", "size", "outline", "trim", "early_head")
 
 

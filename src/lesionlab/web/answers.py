@@ -9,11 +9,11 @@ from lesionlab.core.types import Array
 from lesionlab.features.abcd import principal_axes
 from lesionlab.images.decode import read_image
 from lesionlab.images.encode import data_address, jpeg_address, png
+from lesionlab.inference.analyzer import Analyzer
+from lesionlab.inference.gallery import card_of
+from lesionlab.inference.result import Result
 from lesionlab.reports.pictures import as_rgb, heat_layer
 from lesionlab.segmentation.outline import fill_outline
-from lesionlab.workflows.analyzer import Analyzer
-from lesionlab.workflows.result import Result
-from lesionlab.workflows.showing import card_of
 
 _VIEW_SIDE = 1600
 

@@ -17,13 +17,13 @@ from lesionlab.core.classes import describe_class
 from lesionlab.core.text import FLAG_WORDS
 from lesionlab.core.version import __version__
 from lesionlab.features.abcd import COLOURS
+from lesionlab.inference.analyzer import Analyzer, Prior
 from lesionlab.model.model import Model
 from lesionlab.parallel.threads import usable_cores
 from lesionlab.reports.pages import render
 from lesionlab.web import downloads
 from lesionlab.web.answers import answer
 from lesionlab.web.guard import Guard
-from lesionlab.workflows.analyzer import Analyzer, Prior
 
 _OUTLINE: TypeAdapter[Any] = TypeAdapter(
     Annotated[list[tuple[FiniteFloat, FiniteFloat]], Field(min_length=3, max_length=20_000)]

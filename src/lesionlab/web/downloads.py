@@ -12,9 +12,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field
 
 from lesionlab.core.files import row_writer
+from lesionlab.inference.batch.outputs import unique_stems
+from lesionlab.inference.gallery import Gallery
 from lesionlab.model.model import Model
-from lesionlab.workflows.outputs import unique_stems
-from lesionlab.workflows.showing import Gallery
 
 Address = Annotated[
     str,

@@ -9,11 +9,11 @@ from sklearn.preprocessing import StandardScaler
 
 from lesionlab.core.errors import LesionlabError, some
 from lesionlab.core.types import Array
-from lesionlab.datasets.splitting import partition
+from lesionlab.datasets.partition import partition
+from lesionlab.pipeline.steps.classifier import Classifier
+from lesionlab.pipeline.steps.segmentation import Skin
 from lesionlab.runtime.classical import log_scores
 from lesionlab.segmentation.skin import fit_skin_rule
-from lesionlab.steps.classifier import Classifier
-from lesionlab.steps.segmentation import Skin
 from lesionlab.training.classical.export import export_estimator
 from lesionlab.training.classical.presets import make_preset
 from lesionlab.training.job import Fit, Job

@@ -8,13 +8,13 @@ from torch import nn
 from lesionlab.core.classes import find_class
 from lesionlab.core.files import replacing
 from lesionlab.core.progress import log
-from lesionlab.core.recipe import Recipe
 from lesionlab.core.types import Array
 from lesionlab.images.geometry import resize
 from lesionlab.parallel.threads import usable_cores
+from lesionlab.pipeline.recipe import Recipe
+from lesionlab.pipeline.steps.close_up import CloseUp
+from lesionlab.pipeline.steps.network import GradientTrained, Network
 from lesionlab.runtime.graph import Graph
-from lesionlab.steps.close_up import CloseUp
-from lesionlab.steps.network import GradientTrained, Network
 from lesionlab.training.job import Fit, Job
 from lesionlab.training.networks.encoders import create_encoder, timm_name
 from lesionlab.training.networks.export import export

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from torch import nn
 
 from lesionlab.core.types import Array
-from lesionlab.steps.network import ImageTrained
+from lesionlab.pipeline.steps.network import ImageTrained
 from lesionlab.training.networks.feeding import feed
 from lesionlab.training.networks.hardware import choose_device, mixed_precision
 from lesionlab.training.networks.lesion_net import LesionNet

@@ -16,7 +16,7 @@ from torch import nn, optim
 from lesionlab.core.errors import LesionlabError
 from lesionlab.core.files import replacing
 from lesionlab.core.progress import log
-from lesionlab.steps.network import GradientTrained
+from lesionlab.pipeline.steps.network import GradientTrained
 from lesionlab.training.networks.depthwise import speed_up_depthwise
 from lesionlab.training.networks.feeding import feed
 from lesionlab.training.networks.hardware import has_fast_bfloat16, mixed_precision

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from lesionlab.core.types import Array
-from lesionlab.datasets.splitting import partition
-from lesionlab.steps.paper_networks import ParallelConv1d
+from lesionlab.datasets.partition import partition
+from lesionlab.pipeline.steps.paper_networks import ParallelConv1d
 from lesionlab.training.job import Fit, Job
 from lesionlab.training.networks.export import export
 from lesionlab.training.networks.fitting import start_loop

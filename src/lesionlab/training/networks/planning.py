@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from lesionlab.parallel.threads import usable_cores
-from lesionlab.steps.network import Network
+from lesionlab.pipeline.steps.network import Network
 from lesionlab.training.job import Job
 from lesionlab.training.networks.encoders import ACCURATE_ENCODER, FAST_ENCODER
 from lesionlab.training.networks.hardware import choose_device

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from lesionlab.core.types import Size
 from lesionlab.images.geometry import resize
-from lesionlab.steps.paper_networks import SmallCnn
+from lesionlab.pipeline.steps.paper_networks import SmallCnn
 from lesionlab.training.job import Fit, Job
 from lesionlab.training.networks.fitting import train_and_export
 from lesionlab.training.networks.hardware import own_randomness

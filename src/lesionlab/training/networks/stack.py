@@ -5,7 +5,7 @@ from dataclasses import replace
 import torch
 
 from lesionlab.images.geometry import resize
-from lesionlab.steps.paper_networks import NetworkStack
+from lesionlab.pipeline.steps.paper_networks import NetworkStack
 from lesionlab.training.job import Fit, Job
 from lesionlab.training.networks.encoders import create_encoder
 from lesionlab.training.networks.fitting import train_and_export

@@ -9,13 +9,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from lesionlab.core.sample import Sample
 from lesionlab.core.types import Array, Mask, Size
 from lesionlab.images.geometry import resize, shape_of
 from lesionlab.parallel.threads import ordered_map
+from lesionlab.pipeline.sample import Sample
+from lesionlab.pipeline.steps.close_up import CloseUp
+from lesionlab.pipeline.steps.network import GradientTrained, ImageTrained
 from lesionlab.segmentation.regions import box_of
-from lesionlab.steps.close_up import CloseUp
-from lesionlab.steps.network import GradientTrained, ImageTrained
 from lesionlab.training import augmentation
 from lesionlab.training.job import Job
 from lesionlab.training.sampling import log_priors, sampling_weights

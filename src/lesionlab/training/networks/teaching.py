@@ -12,7 +12,7 @@ from lesionlab.core.progress import log
 from lesionlab.core.softmax import softmax
 from lesionlab.core.types import Array, Size
 from lesionlab.metrics.classification import class_statistic
-from lesionlab.steps.network import Network
+from lesionlab.pipeline.steps.network import Network
 from lesionlab.training.job import Job
 from lesionlab.training.networks.encoders import create_encoder
 from lesionlab.training.networks.hardware import choose_device, mixed_precision

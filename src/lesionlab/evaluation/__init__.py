@@ -1,0 +1,1 @@
+"""Judging models, methods and data."""

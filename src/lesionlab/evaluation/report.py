@@ -1,0 +1,265 @@
+"""From per-image outcomes to figures, files and a report."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lesionlab.core.errors import LesionlabError, some
+from lesionlab.core.files import AnyPath, write_csv, write_json, write_text
+from lesionlab.core.types import Array
+from lesionlab.datasets.dataset import Dataset
+from lesionlab.datasets.labels import label_indices
+from lesionlab.datasets.strata import SKIN_TYPE_COLUMNS, strata
+from lesionlab.datasets.tables import find_column
+from lesionlab.metrics.bootstrap import means
+from lesionlab.metrics.classification import calibration_error, classification_metrics, top_class
+from lesionlab.metrics.flagging import flag_metrics
+from lesionlab.metrics.masks import MASK_FIGURES
+from lesionlab.metrics.subgroups import subgroup_metrics
+from lesionlab.reports.summary import evaluation_text
+
+_WORST_SHOWN = 12
+
+
+@dataclass
+class Outcome:
+    """What a method made of one image."""
+
+    scores: Sequence[float] = ()
+    flag: str = "not_assessed"
+    status: str = "ok"
+    reason: str = ""
+    overlap: dict[str, float] = field(default_factory=dict)
+
+
+class Evaluation:
+    """`metrics` is what `metrics.json` holds; its top-level figures are attributes too."""
+
+    def __init__(
+        self,
+        data: Dataset,
+        outcomes: Sequence[Outcome],
+        classes: Sequence[str],
+        name: str,
+        *,
+        concerning: Sequence[str] = (),
+        by: Sequence[str] = (),
+        prevalence: float | None = None,
+        notes: Sequence[str] = (),
+    ) -> None:
+        self.name, self.classes = name, list(classes)
+        self.predictions = _table(data, outcomes, self.classes)
+        readable = np.array([outcome.status != "unreadable" for outcome in outcomes])
+        self.metrics: dict[str, Any] = {
+            "images": int(readable.sum()),
+            "groups": len(set(data.groups[readable])),
+            "unreadable": int((~readable).sum()),
+            "leaky": data.leaky,
+            "intervals": {},
+            "notes": [
+                *(
+                    ["LEAKY: images were not grouped, so these figures flatter."]
+                    if data.leaky
+                    else []
+                ),
+                *notes,
+            ],
+        }
+        if not readable.all():
+            self._note(
+                f"{(~readable).sum():,} unreadable files are not scored "
+                f"({some(data.table['path'][~readable], 3)})."
+            )
+        self.truth, self.scores = np.empty(0, int), np.empty((0, len(classes)))
+        self.scored = readable & (data.table["label"] != "").to_numpy() & bool(classes)
+        divisions = {column: strata(data.table[column]) for column in check_by(data, by)}
+        if self.scored.any():
+            self._classify(data.subset(self.scored), concerning, prevalence, divisions)
+            if unlabelled := int((readable & ~self.scored).sum()):
+                self._note(
+                    f"{unlabelled:,} images have no label, and so no part in the class figures."
+                )
+        if "jaccard" in self.predictions:
+            overlaps = {name: self.predictions[name].to_numpy(float) for name in MASK_FIGURES}
+            self._add(
+                means(overlaps, data.groups)
+                | {"masks": int(np.isfinite(overlaps["jaccard"]).sum())}
+            )
+            for column, parts in divisions.items():
+                for value, rows in parts.items():
+                    found = means({"jaccard": overlaps["jaccard"][rows]}, data.groups[rows])
+                    _merge(
+                        self.metrics.setdefault("by", {})
+                        .setdefault(column, {})
+                        .setdefault(value, {"images": int(rows.sum())}),
+                        found,
+                    )
+            if without := int(readable.sum()) - self.metrics["masks"]:
+                self._note(
+                    f"{without:,} images have no true mask, and so no part in the outline figures."
+                )
+        elif not self.scored.any():
+            raise LesionlabError(
+                "No readable image has a label or mask to score against; check the data."
+            )
+        self.metrics["refusals"] = _refusals(data, self.predictions)
+
+    def _note(self, note: str) -> None:
+        self.metrics["notes"].append(note)
+
+    def _add(self, figures: dict[str, Any]) -> None:
+        self.metrics["notes"] += figures.pop("notes", [])
+        _merge(self.metrics, figures)
+
+    def _classify(
+        self,
+        data: Dataset,
+        concerning: Sequence[str],
+        prevalence: float | None,
+        divisions: dict[str, dict[str, Array]],
+    ) -> None:
+        rows = self.predictions[self.scored]
+        self.truth = truth = label_indices(data.table["label"], self.classes, self.name)
+        self.scores = scores = rows[[f"p_{name}" for name in self.classes]].to_numpy(float)
+        self._add(classification_metrics(truth, scores, self.classes, data.groups))
+        if (scores >= 0).all() and np.allclose(scores.sum(axis=1), 1, atol=0.01):
+            self.metrics["calibration_error"] = calibration_error(truth, scores)
+        if concerning and (rows["flag"] != "not_assessed").all():
+            high = (rows["flag"] == "high").to_numpy()
+            self.metrics["flag"] = flag_metrics(
+                high, truth, self.classes, concerning, data.groups, prevalence
+            )
+        lesions = pd.DataFrame(scores).assign(group=data.groups).groupby([data.lesions, truth])
+        if lesions.ngroups < len(truth):
+            merged = lesions.mean()
+            found = classification_metrics(
+                merged.index.get_level_values(1).to_numpy(),
+                merged.to_numpy()[:, :-1],
+                self.classes,
+                lesions["group"].first().to_numpy(),
+            )
+            self.metrics["per_lesion"] = {
+                k: found[k] for k in ("balanced_accuracy", "macro_auc", "accuracy", "intervals")
+            } | {"lesions": lesions.ngroups}
+        within = {
+            c: {v: r[self.scored] for v, r in parts.items() if r[self.scored].any()}
+            for c, parts in divisions.items()
+        }
+        self.metrics["by"] = subgroup_metrics(truth, scores, self.classes, data.groups, within)
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self.__dict__.get("metrics", {}):
+            raise AttributeError(name)
+        return self.metrics[name]
+
+    def __repr__(self) -> str:
+        return evaluation_text(self.metrics)
+
+    def html(self) -> str:
+        from lesionlab.inference.gallery import thumbnail
+        from lesionlab.reports.pages import render
+        from lesionlab.reports.plots import evaluation_plots
+
+        rows = self.predictions[self.scored].assign(
+            true_score=self.scores[np.arange(len(self.truth)), self.truth]
+        )
+        worst = (
+            rows[top_class(self.scores) != self.truth].nsmallest(_WORST_SHOWN, "true_score")
+            if len(rows)
+            else rows
+        )
+        outlines = (
+            self.predictions.dropna(subset="jaccard").nsmallest(_WORST_SHOWN // 2, "jaccard")
+            if "jaccard" in self.metrics
+            else rows[:0]
+        )
+        errors, poor = (
+            [row | {"picture": thumbnail(row["image"])} for row in table.to_dict("records")]
+            for table in (worst, outlines)
+        )
+        plots = (
+            evaluation_plots(
+                self.truth, self.scores, self.classes, "calibration_error" in self.metrics
+            )
+            if len(rows)
+            else {}
+        )
+        return render(
+            "evaluation.html",
+            name=self.name,
+            metrics=self.metrics,
+            plots=plots,
+            errors=errors,
+            poor=poor,
+        )
+
+    def _repr_html_(self) -> str:
+        from lesionlab.reports.pages import in_frame
+
+        return in_frame(self.html())
+
+    def save(self, out: AnyPath) -> None:
+        """Write `metrics.json`, `predictions.csv` and `report.html`."""
+        cells = self.predictions.astype(object).where(self.predictions.notna(), None)
+        names = list(cells.columns)
+        write_csv(
+            Path(out) / "predictions.csv",
+            names,
+            (dict(zip(names, row, strict=True)) for row in cells.itertuples(index=False)),
+        )
+        write_json(Path(out) / "metrics.json", self.metrics)
+        write_text(Path(out) / "report.html", self.html())
+
+
+def check_by(data: Dataset, by: Sequence[str]) -> list[str]:
+    found = [find_column(data.table, [name]) for name in by]
+    if None in found:
+        offered = [
+            c
+            for c in data.table.columns
+            if not c.endswith("(as given)") and c not in ("path", "mask")
+        ]
+        raise LesionlabError(
+            f"--by {by[found.index(None)]} is no column; choose from {some(offered, 40)}."
+        )
+    return list(filter(None, found))
+
+
+def _merge(into: dict[str, Any], figures: dict[str, Any]) -> None:
+    into |= figures | {"intervals": into.get("intervals", {}) | figures["intervals"]}
+
+
+def _table(data: Dataset, outcomes: Sequence[Outcome], classes: list[str]) -> pd.DataFrame:
+    table = pd.DataFrame(
+        {"image": data.table["path"], "label": data.table["label"], "group": data.groups}
+    )
+    for column in ("status", "reason"):
+        table[column] = [getattr(outcome, column) for outcome in outcomes]
+    if classes:
+        scores = np.array(
+            [o.scores if len(o.scores) else [np.nan] * len(classes) for o in outcomes]
+        )
+        table["prediction"] = np.where(
+            np.isnan(scores[:, 0]), "", np.array([*classes, "tie"])[top_class(scores)]
+        )
+        table["flag"] = [outcome.flag for outcome in outcomes]
+        table[[f"p_{name}" for name in classes]] = scores
+    return table.join(pd.DataFrame([outcome.overlap for outcome in outcomes]))
+
+
+def _refusals(data: Dataset, table: pd.DataFrame) -> dict[str, Any]:
+    refused = (table["status"] == "unsuitable").to_numpy()
+    divisions = {"class": "label", "skin_type": find_column(data.table, SKIN_TYPE_COLUMNS)}
+    return {"count": int(refused.sum()), "reasons": dict(Counter(table["reason"][refused]))} | {
+        f"by_{title}": {
+            v: {"refused": int(refused[rows].sum()), "images": int(rows.sum())}
+            for v, rows in strata(data.table[column]).items()
+        }
+        for title, column in divisions.items()
+        if column
+    }

@@ -1,0 +1,1 @@
+"""Running a model or an algorithm on images."""

@@ -1,0 +1,135 @@
+"""Analysing files, folders and arrays."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lesionlab.core.errors import LesionlabError
+from lesionlab.core.files import AnyPath, check_writable, csv_writer
+from lesionlab.core.progress import Progress, silent
+from lesionlab.core.types import Image
+from lesionlab.images.decode import from_array
+from lesionlab.inference.analyzer import Analyzer, Prior
+from lesionlab.inference.batch.outputs import plan_items
+from lesionlab.inference.batch.runner import Batch, Item
+from lesionlab.inference.result import Result, Results
+from lesionlab.model.model import Model, as_model
+
+JOURNAL = ".journal.sqlite"
+
+
+def analyze(
+    source: AnyPath | Iterable[AnyPath] | Image,
+    model: Model | AnyPath | None = None,
+    **options: Any,
+) -> Any:
+    """Analyse a file or RGB array, giving a Result, or a folder or list, giving Results.
+
+    The options are those of `Analysis`, which streams jobs too large to keep in memory.
+    """
+    if isinstance(source, np.ndarray):
+        if options.get("out") or options.get("masks"):
+            raise LesionlabError("`out` and `masks` need image files; save the array first.")
+        decoded = from_array(source)
+        result = Analysis([], model, **options).analyzer.analyze("array", decoded)[0]
+        result.pixels = decoded.image
+        return result
+    return one_or_many(source, Analysis(as_paths(source), model, **options))
+
+
+def as_paths(source: AnyPath | Iterable[AnyPath]) -> list[AnyPath]:
+    return [source] if isinstance(source, str | os.PathLike) else list(source)
+
+
+def one_or_many(source: object, results: Iterable[Result]) -> Any:
+    found = Results(results)
+    return found[0] if isinstance(source, str | os.PathLike) and Path(source).is_file() else found
+
+
+class Analysis:
+    """Iterate to get a Result per image.
+
+    With `out`, its files are whole when the iteration ends.
+    """
+
+    def __init__(
+        self,
+        paths: Sequence[AnyPath],
+        model: Model | AnyPath | None = None,
+        *,
+        out: AnyPath | None = None,
+        prior: AnyPath | Mapping[str, float] = "equal",
+        input_check: bool = True,
+        scores_only: bool = False,
+        mm_per_pixel: float | None = None,
+        masks: AnyPath | None = None,
+        views: int = 1,
+        stages: bool = False,
+        stored_frame: bool = False,
+        isic_submission: bool = False,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        progress: Progress = silent,
+    ) -> None:
+        self.out = None if out is None else Path(out)
+        if self.out:
+            check_writable(self.out, folder=True)
+        elif isic_submission:
+            raise LesionlabError("--isic-submission writes files; add --out DIR.")
+        self.items = (
+            plan_items(paths, self.out, masks=not scores_only, stages=stages, given_masks=masks)
+            if paths
+            else []
+        )
+        if isic_submission and len({Path(item.path).stem for item in self.items}) < len(self.items):
+            raise LesionlabError(
+                "Two images share a name, but a submission's ids must differ; rename one."
+            )
+        model = as_model(model)
+        self.analyzer = Analyzer(
+            model,
+            Prior.of(prior, model),
+            input_check,
+            scores_only,
+            mm_per_pixel,
+            views,
+            stages,
+            stored_frame or isic_submission,
+            outline_refused=isic_submission,
+        )
+        self._batch, self._submit = Batch(workers, scheduler, progress), isic_submission
+
+    def __iter__(self) -> Iterator[Result]:
+        return (
+            self._writing(self.out, self.items)
+            if self.out
+            else self._batch.run(self.analyzer, self.items)
+        )
+
+    def _writing(self, out: Path, items: list[Item]) -> Iterator[Result]:
+        from lesionlab.inference.gallery import Gallery
+
+        classes = self.analyzer.model.classes
+        gallery = Gallery()
+        with ExitStack() as files:
+            write = files.enter_context(csv_writer(out / "results.csv", self.analyzer.columns()))
+            submit = self._submit and files.enter_context(
+                csv_writer(out / "isic_submission.csv", ["image", *classes])
+            )
+            for result in self._batch.run(
+                self.analyzer, items, out / JOURNAL, self.analyzer.settings()
+            ):
+                write(result.row(out))
+                if submit and result.unchecked_scores:
+                    submit(
+                        {"image": Path(result.image).stem}
+                        | dict(zip(classes, result.unchecked_scores, strict=True))
+                    )
+                gallery.add(result)
+                yield result
+        if not self.analyzer.scores_only:
+            gallery.write(out / "report.html", self.analyzer.model)

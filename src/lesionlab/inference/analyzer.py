@@ -1,0 +1,207 @@
+"""One image through one model: the code behind the command, the Python call and the page."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from lesionlab.core.classes import find_class
+from lesionlab.core.errors import LesionlabError, UnreadableImageError, some
+from lesionlab.core.files import AnyPath
+from lesionlab.core.types import Array, Mask
+from lesionlab.features.abcd import measure, measurement_names
+from lesionlab.features.frame import look_at_frame
+from lesionlab.images.decode import Decoded, read_image, read_mask
+from lesionlab.images.geometry import resize, same_aspect, shape_of, to_stored
+from lesionlab.inference.batch.outputs import write_png
+from lesionlab.inference.batch.runner import Item
+from lesionlab.inference.result import Result
+from lesionlab.model.model import Model
+from lesionlab.pipeline.sample import Sample
+from lesionlab.segmentation.outline import fill_outline, largest_outline, trace_outline
+
+VIEWS = (1, 2, 4, 8)
+
+
+@dataclass(frozen=True)
+class Prior:
+    name: str
+    shares: tuple[float, ...]
+
+    @classmethod
+    def of(cls, prior: AnyPath | Mapping[str, float], model: Model) -> "Prior":
+        if prior in ("equal", "training"):
+            return cls(
+                str(prior),
+                tuple(model.priors) if prior == "training" else (1.0,) * len(model.classes),
+            )
+        name, given = (
+            ("given", prior)
+            if isinstance(prior, Mapping)
+            else (Path(prior).name, _read_prior(Path(prior)))
+        )
+        shares = {find_class(label, model.classes): share for label, share in given.items()}
+        if (
+            set(shares) != set(model.classes)
+            or not all(0 <= s < math.inf for s in shares.values())
+            or not any(shares.values())
+        ):
+            raise LesionlabError(
+                f"The prior {name} must give a share or count for each of "
+                f"{some(model.classes, 30)}, and no other class."
+            )
+        return cls(name, tuple(float(shares[label]) for label in model.classes))
+
+
+def _read_prior(path: Path) -> dict[str, float]:
+    from lesionlab.datasets.tables import numbers, read_table
+
+    if not path.is_file():
+        raise LesionlabError(
+            f"--prior must be equal, training or a table of classes and shares; {path} is none."
+        )
+    table = read_table(path)
+    if len(table) == 1 and numbers(table.iloc[0]).notna().all():  # the classes are the header
+        return dict(numbers(table.iloc[0]))
+    return dict(zip(table.iloc[:, 0], numbers(table.iloc[:, -1]), strict=True))
+
+
+@dataclass(frozen=True)
+class Analyzer:
+    model: Model
+    prior: Prior
+    input_check: bool = True
+    scores_only: bool = False
+    mm_per_pixel: float | None = None
+    views: int = 1
+    stages: bool = False
+    stored_frame: bool = False
+    outline_refused: bool = False
+
+    def __post_init__(self) -> None:
+        check_scale(self.mm_per_pixel)
+        if self.views not in VIEWS:
+            raise LesionlabError(f"--views must be one of {some(VIEWS)}, not {self.views}.")
+        self.model.actions  # noqa: B018 - a damaged graph should fail once, before any work
+
+    def columns(self) -> list[str]:
+        measured = (
+            [] if self.scores_only else measurement_names(millimetres=self.mm_per_pixel is not None)
+        )
+        scores = [f"p_{name}" for name in self.model.classes]
+        return [
+            "image",
+            "status",
+            "reason",
+            "prediction",
+            "flag",
+            "prior",
+            *scores,
+            "mask",
+            *measured,
+        ]
+
+    def settings(self) -> str:
+        return str([self.model.digest, *list(vars(self).values())[1:]])
+
+    def decode(self, source: str | bytes) -> Decoded:
+        return read_image(source, self.model.recipe.input_size())
+
+    def __call__(self, item: Item) -> Result:
+        decoded = self.decode(item.path)
+        result, mask = self.analyze(item.name, decoded, given_mask(item, decoded))
+        if item.mask_out:
+            save_mask(result, mask, item.mask_out, decoded.orientation if self.stored_frame else 1)
+        if item.stages_out:
+            from lesionlab.reports.pictures import contact_sheet
+
+            write_png(item.stages_out, contact_sheet(result.stages))
+            result.stages = {}
+        return result
+
+    def analyze(
+        self, name: str, decoded: Decoded, mask: Mask | None = None
+    ) -> tuple[Result, Mask | None]:
+        """The result, and its mask at full size. A given `mask` replaces the model's outline."""
+        model = self.model
+        sample = Sample(
+            decoded.image,
+            decoded.size,
+            views=self.views,
+            stages={"input": decoded.image} if self.stages else None,
+        )
+        balanced = model.run(sample)
+        weighted = balanced * self.prior.shares
+        result = Result(
+            name,
+            size=decoded.size,
+            unchecked_scores=(weighted / weighted.sum()).tolist(),
+            stages=sample.stages or {},
+        )
+        if mask is not None:
+            sample.sees_lesion = bool(mask.any())
+        if self.input_check and (reason := model.check(sample, look_at_frame(decoded.image))):
+            result.status, result.reason = "unsuitable", reason
+        else:
+            result.scores = dict(zip(model.classes, result.unchecked_scores, strict=True))
+            result.prediction, result.prior = model.classes[int(weighted.argmax())], self.prior.name
+            result.flag, result.reason = (
+                model.flag(balanced, model.classes),
+                "; ".join(sample.notes),
+            )
+        outlined = sample.mask is not None or mask is not None
+        if self.scores_only or not outlined or not (result.scores or self.outline_refused):
+            result.evidence = sample.evidence if result.scores and not self.scores_only else None
+            return result, None
+        if mask is None:
+            assert sample.mask is not None
+            result.outline = trace_outline(sample.mask, decoded.size)
+            mask = fill_outline(result.outline, decoded.size)
+        else:
+            result.outline = largest_outline(mask)
+        if result.scores:
+            result.evidence = sample.evidence
+            result.measurements = measure(decoded.image, mask, self.mm_per_pixel)
+            if not result.measurements:
+                result.reason = "; ".join(
+                    [*sample.notes, "no lesion was outlined, so there are no measurements"]
+                )
+        return result, mask
+
+
+def check_scale(mm_per_pixel: float | None) -> None:
+    if mm_per_pixel is not None and not 0 < mm_per_pixel < 1e6:
+        raise LesionlabError(f"--mm-per-pixel must be a positive number, not {mm_per_pixel}.")
+
+
+def given_mask(item: Item, decoded: Decoded) -> Mask | None:
+    if not item.given_mask:
+        return None
+    try:
+        mask = read_mask(item.given_mask, decoded)
+    except UnreadableImageError as error:
+        raise UnreadableImageError(item.name, f"its mask {error}") from None
+    if not same_aspect(shape_of(mask), decoded.size):
+        raise UnreadableImageError(
+            item.name, f"its mask {item.given_mask} has another shape; correct it"
+        )
+    return resize(mask, decoded.size)
+
+
+def save_mask(result: Result, mask: Mask | None, path: str, turn: int) -> None:
+    write_png(path, None if mask is None else to_stored(mask, turn))
+    if mask is not None:
+        result.mask_file, result.mask_turn = path, turn
+        result.outline = simplified(result.outline)  # the file now holds the exact one
+
+
+def simplified(outline: Array | None) -> Array | None:
+    """Few enough points to draw, within a five-hundredth of the lesion's size."""
+    if outline is None:
+        return None
+    return cv2.approxPolyDP(
+        outline, max(0.7, float(np.ptp(outline, axis=0).max()) / 500), True
+    ).reshape(-1, 2)

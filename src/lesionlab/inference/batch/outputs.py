@@ -1,0 +1,102 @@
+"""Where each image's files go, without ever overwriting what is not ours."""
+
+import itertools
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from lesionlab.core.errors import LesionlabError
+from lesionlab.core.files import AnyPath, replacing
+from lesionlab.core.types import Array
+from lesionlab.images.encode import is_ours, png
+from lesionlab.images.finding import is_image, list_images, masked_stem, walk
+from lesionlab.inference.batch.runner import Item
+
+
+def plan_items(
+    paths: Iterable[AnyPath],
+    out: Path | None = None,
+    *,
+    masks: bool = False,
+    stages: bool = False,
+    given_masks: AnyPath | None = None,
+) -> list[Item]:
+    paths = list(paths)
+    names = list_images(paths)
+    files = [os.path.abspath(name) for name in names]  # noqa: PTH100 - links keep their names
+    given = find_masks(files, Path(given_masks)) if given_masks else {}
+    if out is None or not (masks or stages):
+        return [
+            Item(name, file, given.get(file, "")) for name, file in zip(names, files, strict=True)
+        ]
+    roots = [os.path.abspath(p if Path(p).is_dir() else Path(p).parent) for p in paths]  # noqa: PTH100
+    folder = out.absolute()
+    items = [
+        Item(
+            name,
+            file,
+            given.get(file, ""),
+            str(folder / "masks" / f"{stem}_segmentation.png") if masks else "",
+            str(folder / "stages" / f"{stem}_stages.png") if stages else "",
+        )
+        for name, file, stem in zip(
+            names, files, unique_stems(files, os.path.commonpath(roots)), strict=True
+        )
+    ]
+    inputs = {*files, *given.values()}
+    for target in (Path(t) for item in items for t in (item.mask_out, item.stages_out) if t):
+        if target.exists() and (str(target) in inputs or not is_ours(target)):
+            raise LesionlabError(
+                f"{target} is your own file and would be overwritten; choose another --out."
+            )
+    return items
+
+
+def unique_stems(files: Sequence[str], root: str) -> list[str]:
+    """Each file's path under `root` without its extension, unless that would make two alike.
+
+    >>> unique_stems(["d/a.jpg", "d/A.png", "d/e/a.jpg"], "d")
+    ['a_jpg', 'A_png', 'e/a']
+    """
+    parts = [os.path.splitext(file[len(root) :].lstrip(os.sep)) for file in files]  # noqa: PTH122
+    counts = Counter(stem.casefold() for stem, _ in parts)
+    taken = {stem for stem, count in counts.items() if count == 1}
+    stems = []
+    for stem, suffix in parts:
+        if counts[stem.casefold()] > 1:
+            longer = f"{stem}_{suffix[1:]}"
+            options = itertools.chain([longer], (f"{longer}_{n}" for n in itertools.count(2)))
+            stem = next(option for option in options if option.casefold() not in taken)
+            taken.add(stem.casefold())
+        stems.append(stem)
+    return stems
+
+
+def find_masks(images: list[str], folder: Path) -> dict[str, str]:
+    """The mask in `folder` of each image. One that is missing is an error."""
+    from lesionlab.core.errors import some
+    from lesionlab.datasets.folder import match_masks
+
+    if not folder.is_dir():
+        raise LesionlabError(f"{folder} is not a folder of masks; check the path.")
+    folder = folder.absolute()
+    files = list(filter(is_image, walk(folder)))
+    named = {file: stem for file in files if (stem := masked_stem(file, folder))}
+    photos = {os.path.abspath(image) for image in images}  # noqa: PTH100
+    found = match_masks(named or {f: f.stem for f in files if str(f) not in photos}, images, folder)
+    if missing := [image for image in images if image not in found]:
+        raise LesionlabError(
+            f"{folder} has no mask for {len(missing):,} images ({some(missing, 3)}); "
+            "add each as <name>_segmentation.png."
+        )
+    return found
+
+
+def write_png(path: str, picture: Array | None) -> None:
+    """Without a picture, remove what an earlier run wrote there."""
+    if picture is None:
+        Path(path).unlink(missing_ok=True)
+        return
+    with replacing(Path(path)) as temporary:
+        temporary.write_bytes(png(picture))

@@ -1,0 +1,181 @@
+"""Running one task over many files: in order, on all cores or a cluster, and resumably."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from lesionlab.core.errors import LesionlabError, UnreadableImageError
+from lesionlab.core.progress import Progress, log, silent, tracked
+from lesionlab.core.version import __version__
+from lesionlab.inference.batch.crashes import OpenImages
+from lesionlab.inference.result import Result
+from lesionlab.parallel.threads import ordered_map
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    name: str  # as the user wrote it; the other paths are absolute, for workers elsewhere
+    path: str
+    given_mask: str = ""
+    mask_out: str = ""
+    stages_out: str = ""
+
+
+@dataclass(frozen=True)
+class Batch:
+    workers: int | None = None
+    scheduler: str | None = None
+    progress: Progress = silent
+
+    def __post_init__(self) -> None:
+        if self.workers is not None and self.workers < 1:
+            raise LesionlabError(f"--workers must be at least 1, not {self.workers}.")
+
+    def run(
+        self,
+        task: Callable[[Item], Result],
+        items: Sequence[Item],
+        journal: Path | None = None,
+        settings: str = "",
+    ) -> Iterator[Result]:
+        """With a `journal`, an item is done again only if its files or the `settings` changed."""
+        results = (
+            self._fresh(task, items)
+            if journal is None
+            else self._resumed(task, items, journal, settings)
+        )
+        return tracked(results, len(items), "Images", self.progress)
+
+    def _fresh(self, task: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        if self.scheduler:
+            from lesionlab.parallel.cluster import cluster_map
+
+            return cluster_map(_Guarded(task), items, self.scheduler, _killed_its_worker)
+        if len(items) == 1:
+            return map(_Guarded(task), items)
+        return ordered_map(_Guarded(task), items, self.workers)
+
+    def _resumed(
+        self, task: Callable[[Item], Result], items: Sequence[Item], path: Path, settings: str
+    ) -> Iterator[Result]:
+        with closing(_Journal(path, settings)) as journal:
+            stamps = [journal.stamp(item) for item in items]
+            done = [journal.has(item, stamp) for item, stamp in zip(items, stamps, strict=True)]
+            if any(done):
+                log.info("%s of the images are already done.", f"{sum(done):,}")
+            (marks := path.with_suffix(".open")).mkdir(exist_ok=True)
+            fresh = self._fresh(
+                task if self.scheduler else _watched(task, OpenImages(marks)),
+                [item for item, skip in zip(items, done, strict=True) if not skip],
+            )
+            for item, stamp, skip in zip(items, stamps, done, strict=True):
+                if skip:
+                    yield journal.get(item)
+                else:
+                    journal.put(item, stamp, result := next(fresh))
+                    yield result
+            next(fresh, None)  # lets it close its workers
+            with suppress(OSError):  # it stays while it marks an image that crashes
+                marks.rmdir()
+
+
+@dataclass(frozen=True)
+class _Guarded:
+    task: Callable[[Item], Result]
+
+    def __call__(self, item: Item) -> Result:
+        try:
+            return self.task(item)
+        except UnreadableImageError as error:
+            return Result(item.name, "unreadable", error.reason)
+
+
+def _watched(task: Callable[[Item], Result], images: OpenImages) -> Callable[[Item], Result]:
+    def run(item: Item) -> Result:
+        if images.crashes(item.path):
+            return _killed_its_worker(item)
+        with images.working_on(item.path):
+            return task(item)
+
+    return run
+
+
+def _killed_its_worker(item: Item) -> Result:
+    return Result(
+        item.name, "unreadable", "it crashed the worker that read it; export the image again"
+    )
+
+
+class _Journal:
+    """Finished results by file. SQLite keeps it whole through a kill or a full disk."""
+
+    def __init__(self, path: Path, settings: str) -> None:
+        self._settings = f"{__version__} {settings}"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._path, self._database = path, sqlite3.connect(path, timeout=1)
+        self._committed = time.monotonic()
+        self._execute("PRAGMA synchronous = NORMAL")
+        self._execute(
+            "CREATE TABLE IF NOT EXISTS done (path BLOB PRIMARY KEY, stamp BLOB, outputs TEXT, "
+            "result TEXT)"
+        )
+
+    def _execute(self, query: str, *values: object) -> sqlite3.Cursor:
+        try:
+            return self._database.execute(query, values)
+        except sqlite3.Error as error:
+            raise LesionlabError(
+                f"Cannot record progress in {self._path} ({error}); free some space, "
+                "end any other run into this place, or delete that file."
+            ) from None
+
+    def stamp(self, item: Item) -> bytes:
+        import hashlib
+
+        return hashlib.sha1(
+            ascii((self._settings, item, _states(item.path, item.given_mask))).encode()
+        ).digest()
+
+    def has(self, item: Item, stamp: bytes) -> bool:
+        found = self._execute(
+            "SELECT stamp, outputs FROM done WHERE path = ?", os.fsencode(item.path)
+        ).fetchone()
+        return found == (stamp, _states(item.mask_out, item.stages_out))
+
+    def get(self, item: Item) -> Result:
+        return Result.from_json(
+            self._execute(
+                "SELECT result FROM done WHERE path = ?", os.fsencode(item.path)
+            ).fetchone()[0]
+        )
+
+    def put(self, item: Item, stamp: bytes, result: Result) -> None:
+        if result.status != "unreadable":  # its cause may be gone next time
+            outputs = _states(item.mask_out, item.stages_out)
+            self._execute(
+                "REPLACE INTO done VALUES (?, ?, ?, ?)",
+                os.fsencode(item.path),
+                stamp,
+                outputs,
+                result.to_json(),
+            )
+        if time.monotonic() - self._committed > 1:
+            self._commit()
+
+    def _commit(self) -> None:
+        if self._database.in_transaction:
+            self._execute("COMMIT")
+        self._committed = time.monotonic()
+
+    def close(self) -> None:
+        with closing(self._database):
+            self._commit()
+
+
+def _states(*paths: str) -> str:
+    found = [Path(path).stat() if path and Path(path).exists() else None for path in paths]
+    return str([state and (state.st_size, state.st_mtime_ns) for state in found])

@@ -1,0 +1,100 @@
+"""Features of many images, as a table or an array file."""
+
+import zipfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lesionlab.core.errors import LesionlabError
+from lesionlab.core.files import AnyPath, check_writable, csv_writer, replacing
+from lesionlab.core.progress import Progress, silent
+from lesionlab.inference.analyze import JOURNAL, as_paths
+from lesionlab.inference.batch.outputs import plan_items
+from lesionlab.inference.batch.runner import Batch
+from lesionlab.inference.feature_sets import FeatureSet
+from lesionlab.inference.result import Result
+from lesionlab.model.model import Model, as_model
+
+_LEADING = ("image", "status", "reason")
+
+
+def extract_features(source: AnyPath | Iterable[AnyPath], name: str, **options: Any) -> Any:
+    """A pandas DataFrame with a row per image: image, status, reason, then the features."""
+    import pandas as pd
+
+    extraction = Extraction(as_paths(source), name, **options)
+    results = list(extraction)
+    leading = pd.DataFrame(
+        [[getattr(r, column) for column in _LEADING] for r in results], columns=_LEADING
+    )
+    return leading.join(
+        pd.DataFrame(np.stack([extraction.vector(r) for r in results]), columns=extraction.names)
+    )
+
+
+class Extraction:
+    """Iterate to get a Result per image. `out` (.csv or .npz) is whole when the iteration ends."""
+
+    def __init__(
+        self,
+        paths: list[AnyPath],
+        name: str,
+        *,
+        out: AnyPath | None = None,
+        model: Model | AnyPath | None = None,
+        masks: AnyPath | None = None,
+        mm_per_pixel: float | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        progress: Progress = silent,
+    ) -> None:
+        self._set = FeatureSet(name, None if model is None else as_model(model), mm_per_pixel)
+        self._out = None if out is None else Path(out)
+        if name != "abcd" and (masks or mm_per_pixel):
+            raise LesionlabError("--masks and --mm-per-pixel apply only to --set abcd.")
+        if self._out:
+            check_writable(self._out)
+            if self._out.suffix.lower() not in (".csv", ".npz"):
+                raise LesionlabError(f"{out} must end in .csv or .npz.")
+        self._items = plan_items(paths, given_masks=masks)
+        self._batch, self.names = Batch(workers, scheduler, progress), self._set.names()
+
+    def vector(self, result: Result) -> np.ndarray:
+        return np.full(len(self.names), np.nan) if result.features is None else result.features
+
+    def __iter__(self) -> Iterator[Result]:
+        if self._out is None:
+            return self._batch.run(self._set, self._items)
+        journal = self._out.with_name(f".{self._out.name}{JOURNAL}")
+        results = self._batch.run(self._set, self._items, journal, self._set.settings())
+        return (self._to_csv if self._out.suffix.lower() == ".csv" else self._to_npz)(
+            results, self._out
+        )
+
+    def _to_csv(self, results: Iterator[Result], out: Path) -> Iterator[Result]:
+        with csv_writer(out, [*_LEADING, *self.names]) as write:
+            for result in results:
+                values = np.empty(0) if result.features is None else result.features
+                write(result.row() | dict(zip(self.names, values, strict=False)))
+                yield result
+
+    def _to_npz(self, results: Iterator[Result], out: Path) -> Iterator[Result]:
+        texts: dict[str, list[str]] = {column: [] for column in _LEADING}
+        header = {
+            "descr": "<f4",
+            "fortran_order": False,
+            "shape": (len(self._items), len(self.names)),
+        }
+        with replacing(out) as temporary, zipfile.ZipFile(temporary, "w") as archive:
+            with archive.open("features.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array_header_1_0(member, header)
+                for result in results:
+                    member.write(self.vector(result).astype("<f4").tobytes())
+                    for column, cells in texts.items():
+                        cells.append(getattr(result, column))
+                    yield result
+            for column, cells in (texts | {"names": self.names}).items():
+                with archive.open(f"{column}.npy", "w", force_zip64=True) as member:
+                    np.save(member, np.array(cells))

@@ -1,0 +1,126 @@
+"""What is found in one image."""
+
+import base64
+import io
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lesionlab.core.types import Array, Image, Mask, Size
+from lesionlab.images.decode import read_image, read_mask
+from lesionlab.images.geometry import to_upright
+from lesionlab.segmentation.outline import fill_outline
+
+_ARRAYS = ("outline", "evidence", "features")
+
+
+@dataclass(eq=False)
+class Result:
+    """Only a result whose status is `ok` carries a diagnosis."""
+
+    image: str
+    status: str = "ok"  # or "unsuitable", "unreadable"
+    reason: str = ""
+    prediction: str = ""
+    flag: str = "not_assessed"
+    prior: str = ""
+    scores: dict[str, float] = field(default_factory=dict)
+    measurements: dict[str, float] = field(default_factory=dict)
+    size: Size | None = None
+    mask_file: str = ""
+    mask_turn: int = field(default=1, repr=False)  # the EXIF turn that mask_file still needs
+    outline: Array | None = field(default=None, repr=False)  # (points, 2) as x, y
+    evidence: Array | None = field(default=None, repr=False)  # classes x height x width
+    features: Array | None = field(default=None, repr=False)
+    # Also of refused images: evaluation and challenge submissions must score every one.
+    unchecked_scores: list[float] = field(default_factory=list, repr=False)
+    stages: dict[str, Array] = field(default_factory=dict, repr=False)
+    pixels: Image | None = field(default=None, repr=False)  # only of an image that is not a file
+
+    @property
+    def mask(self) -> Mask | None:
+        """The lesion at the image's own size, upright."""
+        if self.mask_file:
+            return to_upright(read_mask(self.mask_file), self.mask_turn)
+        return (
+            fill_outline(self.outline, self.size)
+            if self.size and self.outline is not None
+            else None
+        )
+
+    def picture(self, at_least: Size | None = None) -> Image:
+        return read_image(self.image, at_least).image if self.pixels is None else self.pixels
+
+    def heatmap(self, name: str | None = None) -> Array | None:
+        """Where a network sees more of a class (default: the predicted one) than of the others; 0
+        to 1.
+        """
+        if self.evidence is None or not self.scores:
+            return None
+        lead = self.evidence[list(self.scores).index(name or self.prediction)] - self.evidence.mean(
+            axis=0
+        )
+        return lead.clip(0) / max(float(lead.max()), 1e-6)
+
+    def row(self, folder: Path | None = None) -> dict[str, Any]:
+        """The cells of `results.csv` in `folder`."""
+        mask = (
+            Path(self.mask_file).relative_to(folder.absolute()).as_posix()
+            if folder and self.mask_file
+            else ""
+        )
+        fixed = {
+            name: getattr(self, name)
+            for name in ("image", "status", "reason", "prediction", "flag", "prior")
+        }
+        measured = {
+            name: round(v, 4) if isinstance(v, float) else v
+            for name, v in self.measurements.items()
+        }
+        return (
+            fixed
+            | {f"p_{name}": score for name, score in self.scores.items()}
+            | {"mask": mask}
+            | measured
+        )
+
+    def to_json(self) -> str:
+        content: dict[str, Any] = vars(self) | {"stages": {}, "pixels": None}
+        for name in _ARRAYS:
+            if content[name] is not None:
+                np.save(buffer := io.BytesIO(), content[name])
+                content[name] = base64.b64encode(buffer.getvalue()).decode()
+        return json.dumps(content)
+
+    @classmethod
+    def from_json(cls, text: str) -> "Result":
+        content = json.loads(text)
+        arrays = {
+            name: np.load(io.BytesIO(base64.b64decode(content[name])))
+            for name in _ARRAYS
+            if content[name]
+        }
+        return cls(**content | arrays | {"size": content["size"] and tuple(content["size"])})
+
+    def _repr_html_(self) -> str:
+        from lesionlab.inference.gallery import results_html
+
+        return results_html([self])
+
+
+class Results(list[Result]):
+    """One result per image, in a stable order."""
+
+    def table(self) -> Any:
+        """The rows of `results.csv` as a pandas DataFrame."""
+        import pandas as pd
+
+        return pd.DataFrame([result.row() for result in self])
+
+    def _repr_html_(self) -> str:
+        from lesionlab.inference.gallery import results_html
+
+        return results_html(self)

@@ -1,0 +1,1 @@
+"""Samples, steps and recipes."""

@@ -1,0 +1,85 @@
+"""Refitting a model's calibration and flag on a clinic's own images."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from lesionlab.core.errors import LesionlabError, UnreadableImageError, some
+from lesionlab.core.files import AnyPath
+from lesionlab.core.progress import Progress, log, silent, tracked
+from lesionlab.core.types import Array
+from lesionlab.datasets.dataset import Dataset
+from lesionlab.datasets.labels import label_indices
+from lesionlab.datasets.loading import as_dataset
+from lesionlab.datasets.public import credits
+from lesionlab.images.decode import read_image
+from lesionlab.images.fingerprint import fingerprint
+from lesionlab.model.file import check_model_name
+from lesionlab.model.model import Model, as_model
+from lesionlab.parallel.threads import ordered_map
+from lesionlab.pipeline.sample import Sample
+from lesionlab.training.finishing import licence_of
+from lesionlab.training.leakage import seen_rows
+from lesionlab.training.operating_point import plan_flag, set_operating_point
+
+
+def calibrate(
+    data: Dataset | AnyPath,
+    model: Model | AnyPath | None = None,
+    *,
+    out: AnyPath | None = None,
+    concerning: Sequence[str] | None = None,
+    target_sensitivity: float | None = None,
+    progress: Progress = silent,
+) -> Model:
+    """A copy of `model` whose calibration and threshold fit the labelled rows not marked `test`."""
+    if out is not None:
+        check_model_name(Path(out), [None if isinstance(model, Model) else model])
+    base = as_model(model)
+    flag = plan_flag(
+        base.classes,
+        concerning or base.flag.concerning or None,
+        base.flag.target_sensitivity if target_sensitivity is None else target_sensitivity,
+    )
+    data = as_dataset(data).for_training()
+    data = data.subset(data.table["label"] != "")
+    labels = label_indices(data.table["label"], base.classes, "The model")
+
+    def run(path: str) -> tuple[Array | None, Array | None]:
+        try:
+            decoded = read_image(path, base.recipe.input_size())
+        except UnreadableImageError as error:
+            log.warning("Left out %s.", error)
+            return None, None
+        return base.raw_scores(Sample(decoded.image, decoded.size)), fingerprint(decoded.image)
+
+    done = list(tracked(ordered_map(run, data.table["path"]), len(data), "Scoring", progress))
+    readable = np.array([raw is not None for raw, _ in done], bool)
+    if len(set(labels[readable])) < 2:
+        raise LesionlabError(
+            "Calibration needs readable images of at least two classes that are not marked test."
+        )
+    if (seen := seen_rows(base.fingerprints, data, [found for _, found in done])).any():
+        raise LesionlabError(
+            f"{seen.sum():,} of these images or their patients trained {base.name} "
+            f"({some(data.table['path'][seen], 3)}); calibrate on others."
+        )
+    raw, prints = (np.array([row[n] for row in done if row[0] is not None]) for n in (0, 1))
+    data = data.subset(readable)
+    sources = [*base.manifest["data"], *credits(data.table)]
+    training = base.manifest["training"] | {
+        "leaky": base.manifest["training"]["leaky"] or data.leaky,
+        "unreadable": int((~readable).sum()),
+    }
+    manifest = base.manifest | set_operating_point(
+        raw.astype(float), labels[readable], data, base.classes, flag, start=base.calibration
+    )
+    manifest |= {"data": sources, "licence": licence_of(sources), "training": training}
+    seen_prints = np.unique([*base.fingerprints, *prints], axis=0)
+    calibrated = Model(
+        manifest, base.parts | {"fingerprints": seen_prints, "learned": base.learned}
+    )
+    if out is not None:
+        calibrated.save(out)
+    return calibrated

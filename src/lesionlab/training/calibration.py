@@ -1,0 +1,102 @@
+"""Fitting the calibration and the flag's threshold on held-out lesions."""
+
+import math
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from lesionlab.core.types import Array
+from lesionlab.datasets.partition import partition
+from lesionlab.model.calibration import Calibration
+
+_FOLDS = 5
+
+
+def per_lesion_weights(lesions: Array) -> Array:
+    """
+    >>> per_lesion_weights(np.array([7, 7, 9])).tolist()
+    [0.5, 0.5, 1.0]
+    """
+    _, inverse, counts = np.unique(lesions, return_inverse=True, return_counts=True)
+    return 1 / counts[inverse]
+
+
+def fit_calibration(
+    raw: Array, labels: Array, lesions: Array, start: Calibration | None = None
+) -> Calibration:
+    """Minimise the class-weighted log loss, with a unit normal prior on log scale and biases.
+
+    The prior matters only where a class has a handful of lesions, and keeps them from ruling the
+    fit. It is centred on `start`, whose biases classes without any image keep.
+    """
+    weights = per_lesion_weights(lesions)
+    weights = weights / np.bincount(labels, weights)[labels]
+    weights *= weights.sum() / (weights**2).sum()  # now sums to the effective number of images
+    prior = np.r_[math.log(start.scale), start.bias] if start else np.zeros(raw.shape[1] + 1)
+    # Absent classes sit out, or the fit would teach that they never occur.
+    present = np.unique(labels)
+    free = np.r_[0, present + 1]
+    raw, labels = raw[:, present], np.searchsorted(present, labels)
+    truth = np.eye(raw.shape[1])[labels]
+
+    def loss(values: Array) -> tuple[float, Array]:
+        scaled = np.exp(values[0]) * raw
+        log_scores = log_softmax(scaled + values[1:], axis=1)
+        residuals = weights[:, None] * (np.exp(log_scores) - truth)
+        gradient = np.r_[(residuals * scaled).sum(), residuals.sum(axis=0)] + values - prior[free]
+        return -weights @ (truth * log_scores).sum(axis=1) + (
+            (values - prior[free]) ** 2
+        ).sum() / 2, gradient
+
+    bounds = [(-8, 8)] + [(None, None)] * raw.shape[1]
+    best = prior.copy()
+    best[free] = minimize(loss, prior[free], jac=True, method="L-BFGS-B", bounds=bounds).x
+    return Calibration(math.exp(best[0]), best[1:].tolist())
+
+
+def cross_fitted_scores(
+    raw: Array, labels: Array, lesions: Array, groups: Array, start: Calibration | None = None
+) -> Array:
+    """Each row's scores under a calibration that never saw its group."""
+    folds = partition(labels, groups, [1 / _FOLDS] * _FOLDS, seed=0)
+    scores = np.full(raw.shape, 1 / raw.shape[1])
+    for fold in np.unique(folds):
+        if (rest := folds != fold).any():
+            scores[~rest] = fit_calibration(raw[rest], labels[rest], lesions[rest], start)(
+                raw[~rest]
+            )
+    return scores
+
+
+def lesions_needed(target: float) -> int:
+    """
+    >>> lesions_needed(0.95)
+    19
+    """
+    return math.ceil(round(target / (1 - target), 9))
+
+
+def flag_threshold(concern: Array, lesions: Array, sources: Array, target: float) -> float | None:
+    """The threshold from the concerning held-out images, or None if they are too few.
+
+    Of n lesions, the k-th lowest score with k = (1 - target)(n + 1) catches a new lesion with
+    probability `target`. It is lowered until each source with enough lesions meets the target too.
+    """
+    weights = per_lesion_weights(lesions)
+
+    def highest(rows: Array, may_miss: float) -> float:
+        order = np.argsort(concern[rows])
+        return float(
+            concern[rows][order][np.searchsorted(weights[rows][order].cumsum(), may_miss + 1e-6)]
+        )
+
+    counts = {source: len(set(lesions[sources == source])) for source in set(sources)}
+    total = len(set(lesions))
+    if total < lesions_needed(target):
+        return None
+    overall = highest(
+        np.ones(len(concern), bool), math.floor((1 - target) * (total + 1) + 1e-9) - 1
+    )
+    large = [(s, n) for s, n in counts.items() if n >= lesions_needed(target)]
+    return min([overall, *(highest(sources == s, (1 - target) * n) for s, n in large)])

@@ -1,0 +1,160 @@
+"""Training a model."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from lesionlab.core.errors import LesionlabError
+from lesionlab.core.files import AnyPath
+from lesionlab.core.progress import Progress, log, silent
+from lesionlab.datasets.dataset import Dataset
+from lesionlab.datasets.labels import label_indices
+from lesionlab.datasets.loading import as_dataset
+from lesionlab.images.finding import list_images
+from lesionlab.model.file import check_model_name
+from lesionlab.model.model import Model, as_model
+from lesionlab.pipeline.recipe import Recipe
+from lesionlab.training.budget import Budget
+from lesionlab.training.finishing import finish
+from lesionlab.training.fitting import check_ready, fit_steps, plan_fine_tuning, run_name
+from lesionlab.training.holdout import choose_holdout
+from lesionlab.training.job import Job
+from lesionlab.training.leakage import seen_rows
+from lesionlab.training.operating_point import plan_flag
+from lesionlab.training.prepared import Prepared
+from lesionlab.training.recipe_files import load_recipe, recipe_from
+
+
+def train(
+    data: Dataset | AnyPath,
+    method: AnyPath = "default",
+    *,
+    out: AnyPath | None = None,
+    from_model: Model | AnyPath | None = None,
+    time_limit: str | float | None = None,
+    epochs: int | None = None,
+    seed: int = 0,
+    encoder: AnyPath | Sequence[AnyPath] | None = None,
+    options: Mapping[str, Any] | None = None,
+    concerning: Sequence[str] | None = None,
+    target_sensitivity: float = 0.95,
+    refuse: Mapping[str, AnyPath] | None = None,
+    device: str = "auto",
+    progress: Progress = silent,
+    started: float | None = None,
+) -> Model:
+    """Fit a recipe on every row that is not marked `test`.
+
+    `time_limit` ("10m", the default, or seconds) covers the whole call, or runs from the
+    `time.monotonic()` in `started`. `epochs` with `seed` repeats a run exactly instead. With `out`
+    the model is saved there, and the same call resumes from the checkpoints in `<out>.checkpoint`.
+    `from_model` ("bundled" or a model) is fine-tuned, to the same or new classes.
+    `refuse` maps a reason to a folder of images that the input check should refuse for it.
+    """
+    budget = Budget.of(time_limit, epochs, started)
+    base = None if from_model is None else as_model(from_model)
+    if base and (encoder or method != "default"):
+        raise LesionlabError(
+            "--from brings its own recipe and encoder; leave out --method and --encoder."
+        )
+    recipe = recipe_from(base, options) if base else load_recipe(method, options, encoder)
+    check_ready(recipe, device)
+    if out is not None:
+        check_model_name(out := Path(out), [None if isinstance(from_model, Model) else from_model])
+    data = as_dataset(data)
+    if data.classes:  # a wrong option should not wait for the images
+        plan_flag(data.classes, concerning, target_sensitivity)
+    to_refuse = {reason: list_images([folder]) for reason, folder in (refuse or {}).items()}
+    with (
+        _workspace(out) as folder,
+        closing(Prepared(recipe, folder)) as prepared,
+    ):
+        job = start_job(recipe, data, prepared, budget, folder, seed, device, progress, base)
+        recipe = plan_fine_tuning(recipe, job) if base else recipe
+        job.images_to_refuse = sum(map(len, to_refuse.values()))
+        flag = plan_flag(job.classes, concerning, target_sensitivity)
+        model = finish(recipe, fit_steps(recipe, job), job, flag, to_refuse)
+        if out is not None:
+            if budget.stop.is_set() and out.exists():
+                out = out.with_suffix(".interrupted.lesion")  # the earlier model may be better
+            model.save(out)
+            log.info(
+                "Saved %s.%s",
+                out,
+                " The same command resumes the run." if budget.stop.is_set() else "",
+            )
+        if not budget.stop.is_set():
+            shutil.rmtree(job.checkpoints, ignore_errors=True)
+    return model
+
+
+def start_job(
+    recipe: Recipe,
+    data: Dataset,
+    prepared: Prepared,
+    budget: Budget,
+    folder: Path,
+    seed: int,
+    device: str,
+    progress: Progress,
+    base: Model | None = None,
+) -> Job:
+    """Choose the rows, read their images, and draw the inner holdout."""
+    if seed < 0:
+        raise LesionlabError(f"--seed cannot be negative, as {seed} is.")
+    data = data.for_training()
+    if not len(data):
+        raise LesionlabError(
+            "Every row is marked test, and nothing trains on those; give training data."
+        )
+    data = data.subset((data.table["label"] != "") | (data.table["mask"] != ""))
+    _check_classes(data)
+    prepared.add(data, progress)
+    data = data.subset(~data.table["path"].isin(prepared.unreadable))
+    _check_classes(data)
+    learned = seen_rows(base.learned, data, prepared.fingerprints_of(data)) if base else None
+    holdout = choose_holdout(data, seed, learned)
+    labels = label_indices(data.table["label"], data.classes, "The data")
+    checkpoints = folder / run_name(recipe.before_classifier(), data, holdout, budget, seed, base)
+    return Job(
+        data,
+        data.classes,
+        labels,
+        holdout,
+        prepared,
+        budget,
+        seed,
+        device,
+        checkpoints,
+        progress,
+        base=base,
+    )
+
+
+def _check_classes(data: Dataset) -> None:
+    if len(data.classes) < 2:
+        found = (
+            f"only the class {data.classes[0]}" if data.classes else "no readable labelled image"
+        )
+        raise LesionlabError(
+            f"Training needs at least two classes, but there is {found}; "
+            "use a folder per class, or a table with a label column."
+        )
+
+
+@contextmanager
+def _workspace(out: Path | None) -> Iterator[Path]:
+    if out is None:
+        with tempfile.TemporaryDirectory() as temporary:
+            yield Path(temporary)
+        return
+    folder = out.with_name(f"{out.name}.checkpoint")
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        yield folder
+    finally:
+        with suppress(OSError):  # it stays while it holds a run to resume
+            folder.rmdir()

@@ -1,0 +1,62 @@
+import pandas as pd
+import pytest
+
+import lesionlab as ll
+from lesionlab.pipeline.steps.features import ColorTexture
+
+
+def test_recipes_grids_models_and_tables_on_one_split(halves, svm_file, tmp_path, monkeypatch):
+    data = ll.Dataset(pd.concat([half.table for half in halves], ignore_index=True))
+    pd.DataFrame(
+        {"image": data.table["path"], "angioma": 0.5, "melanoma": 0.3, "naevus": 0.2}
+    ).to_csv(tmp_path / "guess.csv")
+    calls, original = [], ColorTexture.apply
+    monkeypatch.setattr(
+        ColorTexture, "apply", lambda self, sample: calls.append(1) or original(self, sample)
+    )
+    methods = ["color-texture-svm", svm_file, tmp_path / "guess.csv", "bundled"]
+    run = {
+        "options": {"classifier.preset": ["fine-knn", "coarse-tree", "linear-svm"]},
+        "out": tmp_path / "out",
+    }
+    found = ll.compare(data, methods, **run)
+    assert len(found.rows) == 5 and list(found.failures) == ["bundled"]
+    last = found.rows[-1]
+    assert (
+        last["balanced_accuracy"] == pytest.approx(1 / 3) and last["intervals"]["difference"][1] < 0
+    )
+    assert len(calls) < 3 * len(data), "three presets should share one pass over the images"
+    assert (
+        len(list((tmp_path / "out/models").iterdir())) == 3
+        and len(pd.read_csv(tmp_path / "out/comparison.csv")) == 6
+    )
+    calls.clear()
+    assert (
+        ll.compare(data, methods[:1], **run).rows[0]["balanced_accuracy"]
+        == found.rows[0]["balanced_accuracy"]
+    )
+    assert not calls, "a second run should resume"
+
+
+def test_folds_score_every_row_once_and_leave_test_rows_alone(halves):
+    data = ll.Dataset(pd.concat([half.table for half in halves], ignore_index=True))
+    found = ll.compare(data, ["naive-bayes"], folds=3)
+    assert list(found.evaluations["naive-bayes"].predictions["image"]) == list(
+        halves[0].table["path"]
+    )
+    assert found.rows[0]["fold_mean_one_against_rest_accuracy"] > 0.9
+
+
+def test_a_users_recipe_mixes_steps(halves, tmp_path):
+    (tmp_path / "pixels.txt").write_text("160 170 220 1\n200 90 30 2\n")
+    steps = ["resize", "otsu", "skin", "keep-lesion", "color-texture", "classifier"]
+    (tmp_path / "mine.toml").write_text("".join(f'[[steps]]\nstep = "{name}"\n' for name in steps))
+    model = ll.train(
+        halves[0], tmp_path / "mine.toml", options={"skin.pixels": str(tmp_path / "pixels.txt")}
+    )
+    found = ll.evaluate(model, halves[1])
+    assert (
+        found.balanced_accuracy > 0.9
+        and found.jaccard > 0.7
+        and "pixels.txt" not in str(model.manifest)
+    )

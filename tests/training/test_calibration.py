@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+
+from lesionlab.model.calibration import Calibration
+from lesionlab.training.calibration import cross_fitted_scores, fit_calibration, flag_threshold
+
+RNG = np.random.default_rng(0)
+
+
+def test_calibration_recovers_equal_prior_scores_from_skewed_data():
+    labels = RNG.choice(3, 9000, p=[0.85, 0.1, 0.05])
+    evidence = RNG.normal(np.eye(3)[labels] * 1.5)  # the true log likelihoods are 1.5 times this
+    found = fit_calibration(4 * evidence + [3, 0, -1], labels, np.arange(9000))
+    assert (
+        np.abs(found(4 * evidence + [3, 0, -1]) - Calibration(1.5, [0, 0, 0])(evidence)).mean()
+        < 0.02
+    )
+
+
+def test_a_class_without_images_keeps_its_bias():
+    labels = np.arange(200) % 2
+    assert (
+        fit_calibration(
+            RNG.normal(size=(200, 3)), labels, np.arange(200), Calibration(1, [0, 0, 0.7])
+        ).bias[2]
+        == 0.7
+    )
+
+
+def test_cross_fitting_hides_a_rows_own_group():
+    raw, labels, groups = RNG.normal(size=(60, 2)), np.arange(60) % 2, np.arange(60) // 2
+    changed = raw.copy()
+    changed[1] = [30, -30]
+    first, second = (
+        cross_fitted_scores(values, labels, groups, groups) for values in (raw, changed)
+    )
+    assert (first[0] == second[0]).all() and (first[2:] != second[2:]).any()
+
+
+def threshold(scores, lesions=None, sources=None):
+    count = len(scores)
+    return flag_threshold(
+        scores,
+        np.arange(count) if lesions is None else lesions,
+        np.zeros(count) if sources is None else sources,
+        0.95,
+    )
+
+
+def test_nineteen_lesions_are_needed_however_many_images():
+    assert threshold(np.arange(19.0)) == 0
+    assert threshold(np.arange(36.0), lesions=np.arange(36) // 2) is None
+
+
+def test_the_threshold_catches_new_lesions_at_the_target_rate():
+    assert np.mean([1 - threshold(RNG.random(59)) for _ in range(400)]) == pytest.approx(
+        0.95, abs=0.005
+    )
+
+
+def test_the_threshold_holds_for_a_hard_source():
+    scores, sources = (
+        np.r_[np.linspace(0.5, 1, 400), np.linspace(0.1, 0.6, 20)],
+        np.r_[np.zeros(400), np.ones(20)],
+    )
+    assert (scores[400:] >= threshold(scores, sources=sources)).mean() == 0.95
