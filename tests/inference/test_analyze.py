@@ -10,8 +10,8 @@ from draw import draw_lesion
 from PIL import Image
 
 import lesionlab as ll
-from lesionlab.inference import gallery
 from lesionlab.inference.analyzer import Analyzer
+from lesionlab.inference.gallery import Gallery
 from lesionlab.metrics.masks import mask_scores
 
 
@@ -174,7 +174,7 @@ def test_a_submission_covers_refused_images(photos, tmp_path):
 
 
 def test_a_long_report_puts_flagged_and_refused_first_and_says_what_it_omits():
-    gallery = gallery.Gallery(most=8)
+    gallery = Gallery(most=8)
     for number in range(30):
         gallery.add(ll.Result(f"image{number}.", flag="high" if number > 9 else "below_threshold"))
     gallery.add(ll.Result("refused.", "unsuitable", "why"))

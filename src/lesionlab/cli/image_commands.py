@@ -19,6 +19,7 @@ _ROWS_SHOWN = 20  # when results.csv has the rest
 @shared.with_images
 @option("--out", metavar="DIR", help="Write results.csv, masks/ and report.html here.")
 @option("--prior", default="equal", help="equal, training, or a table of classes and shares.")
+@shared.classes
 @shared.flag("--no-input-check", "Score even what the model cannot judge.")
 @shared.flag("--scores-only", "Skip masks, measurements and the report.")
 @shared.measuring
@@ -37,7 +38,7 @@ def analyze(out: str | None, prior: str, no_input_check: bool, **options: Any) -
         analysis = Analysis(
             out=out, prior=prior, input_check=not no_input_check, progress=progress, **options
         )
-        classes = analysis.analyzer.model.classes
+        classes = analysis.analyzer.classes
         shown = analysis.items[:_ROWS_SHOWN] if out else analysis.items
         sizes = [
             name

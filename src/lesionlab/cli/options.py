@@ -41,6 +41,12 @@ concerning = option(
     callback=parsed(lambda text: class_list(text)),
     help="The classes that the flag is for. Default: known cancers.",
 )
+classes = option(
+    "--classes",
+    metavar="CLASS,...",
+    callback=parsed(lambda text: class_list(text)),
+    help="Score among these classes only. The flag still rests on all.",
+)
 measuring = together(
     option("--mm-per-pixel", type=float, help="Measure in millimetres."),
     option("--masks", metavar="DIR", help="Measure your own outlines from this folder."),

@@ -4,7 +4,9 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-BUNDLED_CLASSES = ("MEL", "NV", "BCC", "AKIEC", "BKL", "DF", "VASC")
+from lesionlab.core.errors import LesionlabError, some
+
+BUNDLED_CLASSES = ("MEL", "NV", "BCC", "AKIEC", "BKL", "DF", "VASC", "SCC")
 FULL_NAMES = {
     "MEL": "melanoma",
     "NV": "melanocytic naevus",
@@ -20,12 +22,19 @@ FULL_NAMES = {
     "SEK": "seborrhoeic keratosis",
 }
 # AK and ACK are not AKIEC, which also holds carcinomas, so they stay out of these two.
-_SYNONYMS = {FULL_NAMES[code]: code.lower() for code in (*BUNDLED_CLASSES, "SCC")} | {
+_SYNONYMS = {FULL_NAMES[code]: code.lower() for code in BUNDLED_CLASSES} | {
     "nevus": "nv",
     "naevus": "nv",
     "melanocytic nevus": "nv",
+    "sccka": "scc",  # MILK10k's name, which adds keratoacanthoma
 }
-_CONCERNING = {"mel", "bcc", "akiec", "scc", "malignant"}
+_CONCERNING = {"mel", "bcc", "akiec", "scc", "malignant", "mal oth"}
+_HARMLESS = {
+    *("nv", "bkl", "df", "vasc", "benign", "ben oth", "inf", "nev", "sek", "ak", "ack"),
+    *("actinic keratosis", "seborrheic keratosis", "seborrhoeic keratosis", "solar lentigo"),
+    *("common nevus", "atypical nevus", "scar", "acne", "eczema", "psoriasis"),
+    *("healthy", "healthy skin", "normal", "normal skin"),
+}
 
 
 def plain(text: str) -> str:
@@ -51,13 +60,26 @@ def find_class(label: str, classes: Sequence[str]) -> str | None:
 
 
 def order_classes(labels: Iterable[str]) -> list[str]:
-    """The seven ISIC codes in their usual order, then the rest alphabetically."""
+    """The ISIC codes in their usual order, then the rest alphabetically."""
     names = set(labels) - {""}
     return [c for c in BUNDLED_CLASSES if c in names] + sorted(names - set(BUNDLED_CLASSES))
 
 
 def usually_concerning(classes: Sequence[str]) -> list[str]:
     return [name for name in classes if class_key(name) in _CONCERNING]
+
+
+def usually_harmless(classes: Sequence[str]) -> list[str]:
+    return [name for name in classes if class_key(name) in _HARMLESS]
+
+
+def choose_classes(names: Sequence[str], classes: Sequence[str], option: str) -> list[str]:
+    """Those of `classes` that an option names, in their own order and spelling."""
+    if unknown := [name for name in names if find_class(name, classes) is None]:
+        raise LesionlabError(
+            f"{option} names {some(unknown)}, but the classes are {some(classes, 30)}."
+        )
+    return [name for name in classes if find_class(name, names)]
 
 
 def describe_class(name: str) -> str:

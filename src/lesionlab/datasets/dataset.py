@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from lesionlab.core.classes import order_classes
 from lesionlab.core.errors import LesionlabError, some
 from lesionlab.core.types import Array
 from lesionlab.datasets.groups import find_groups, lesion_numbers, recorded_groups
+from lesionlab.datasets.label_sets import classes_among, members
 from lesionlab.datasets.partition import partition
 
 COLUMNS = ("path", "label", "mask", "lesion", "patient", "group", "source", "split")
@@ -34,7 +34,7 @@ class Dataset:
 
     @property
     def classes(self) -> list[str]:
-        return order_classes(self.table["label"].unique())
+        return classes_among(self.table["label"].unique())
 
     @cached_property
     def groups(self) -> Array:
@@ -114,6 +114,11 @@ class Dataset:
         counts = table["label"].value_counts()
         lines = [f"{len(self):,} images, {(table['mask'] != '').sum():,} with masks"]
         classes = [f"{name} {counts[name]:,}" for name in self.classes]
+        classes += [
+            f"{name} (one of {some(members(name, self.classes), 12)}) {count:,}"
+            for name, count in counts.items()
+            if name and name not in self.classes
+        ]
         classes += [f"unlabelled {counts['']:,}"] if "" in counts else []
         lines.append(f"Classes: {some(classes, 30)}")
         bare = (table[["patient", "lesion", "group"]] == "").all(axis=1).to_numpy()

@@ -2,17 +2,15 @@
 
 import os
 import re
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
-from lesionlab.core.errors import LesionlabError
 from lesionlab.datasets.file_index import FileIndex
+from lesionlab.datasets.masks import true_masks
 from lesionlab.datasets.tables import TABLE_SUFFIXES
-from lesionlab.images.encode import is_ours
-from lesionlab.images.finding import MASK_FOLDER, photos_and_masks, walk
+from lesionlab.images.finding import photos_and_masks, walk
 
 _TEST_FOLDER = re.compile(
     r"(val|valid|validation|test|testing)([_\- ]?(set|data|images))?"
@@ -35,11 +33,7 @@ class Folder:
     tables: list[Path]
 
     def masks_of(self, images: list[str]) -> dict[str, str]:
-        """The true masks. Those that lesionlab drew are predictions, and never count as truth."""
-        drawn = {mask for mask in self.masks if is_ours(mask)}
-        return match_masks(
-            {m: s for m, s in self.masks.items() if m not in drawn}, images, self.root
-        )
+        return true_masks(self.masks, images, self.root)
 
     def is_held_out(self, image: str) -> bool:
         """Whether the image lies in a download's own validation or test folder."""
@@ -77,29 +71,3 @@ def scan_folder(root: Path) -> Folder:
     photos, masks = photos_and_masks(files, root)
     images, tables = map(str, photos), [f for f in files if f.suffix.lower() in TABLE_SUFFIXES]
     return Folder(root, FileIndex(images), masks, tables)
-
-
-def match_masks(masks: dict[Path, str], images: list[str], root: Path) -> dict[str, str]:
-    """Pair masks under `root` with images by stem, and by folder where stems repeat."""
-
-    def key(folders: tuple[str, ...], stem: str) -> str:
-        kept = [f for f in folders if not (MASK_FOLDER.match(f) or f.lower() == "images")]
-        return "/".join([*kept, stem]) + ".png"
-
-    if not masks:
-        return {}
-    index = FileIndex(key(path.parts[:-1], path.stem) for path in map(Path, images))
-    pairs = []
-    for mask, stem in masks.items():
-        found = index.candidates(key(mask.relative_to(root).parts[:-1], stem))
-        if len(found) > 1:
-            raise LesionlabError(
-                f"The mask {mask} fits both {images[found[0]]} and {images[found[1]]}; "
-                "give the images different names, or mirror their folders among the masks."
-            )
-        pairs += [(images[position], str(mask)) for position in found]
-    for image, count in Counter(image for image, _ in pairs).most_common(1):
-        if count > 1:
-            first, second, *_ = (mask for other, mask in pairs if other == image)
-            raise LesionlabError(f"{image} has two masks, {first} and {second}; remove one.")
-    return dict(pairs)

@@ -40,6 +40,15 @@ def lesion_numbers(table: pd.DataFrame) -> Array:
     return pd.factorize(keys.where(table["lesion"] != "", table["path"]))[0]
 
 
+def joined_ids(first: pd.Series, second: pd.Series) -> pd.Series:
+    """One id for the rows that either column joins."""
+    if (first == "").all() or (second == "").all():
+        return first + second
+    numbers = _components(len(first), [_links(_ids(first)), _links(_ids(second))])
+    names = (first + " " + second).str.strip()
+    return names.groupby(numbers).transform("first")
+
+
 def _ids(cells: pd.Series) -> pd.Series:
     """Spreadsheets write one id as 007, 7 and 7.0."""
     return cells.map(plain).astype(str).str.replace(r"^0*(\d+?)(\.0)?$", r"\1", regex=True)
@@ -49,12 +58,14 @@ def _id_links(table: pd.DataFrame) -> list[Array]:
     patient, lesion = _ids(table["patient"]), _ids(table["lesion"])
     # A lesion id links rows only where some row lacks the patient who would tell them apart.
     lesion = lesion.where(lesion.isin(lesion[patient == ""]), "")
-    links = []
-    for ids in (patient, lesion, _ids(table["group"])):
-        rows = np.flatnonzero(ids != "")
-        codes = pd.factorize(ids.iloc[rows])[0]
-        links.append(np.column_stack([rows, rows[np.unique(codes, return_index=True)[1]][codes]]))
-    return links
+    return [_links(ids) for ids in (patient, lesion, _ids(table["group"]))]
+
+
+def _links(ids: pd.Series) -> Array:
+    """Each row that has an id, paired with the first row of that id."""
+    rows = np.flatnonzero(ids != "")
+    codes = pd.factorize(ids.iloc[rows])[0]
+    return np.column_stack([rows, rows[np.unique(codes, return_index=True)[1]][codes]])
 
 
 def _components(count: int, links: list[Array]) -> Array:

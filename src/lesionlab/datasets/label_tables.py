@@ -78,6 +78,8 @@ def read_label_table(
     if not named and find_column(table, ["prediction"]):
         return None  # results, saved beside the images
     column = _image_column(table, path, folder, columns.image, named)
+    if not column and (by_image := _rows_by_image(table, path, folder)) is not None:
+        table, column = by_image, "path"
     paths = _locate(table[column], path, folder) if column else None
     has_files = paths is not None and bool((paths != "").any())
     if paths is None or not has_files:
@@ -131,6 +133,27 @@ def _image_column(
             f"In {path}, {some(best)} could each name the image; choose with --image-column."
         )
     return best[0] if best else None
+
+
+def _rows_by_image(table: pd.DataFrame, path: Path, folder: Folder) -> pd.DataFrame | None:
+    """A table keyed by lesion, as MILK10k's truth is, with a row for each of a lesion's images.
+
+    Another table may say which images those are, or else they lie in a folder of that name.
+    """
+    if not (lesion := find_column(table, _ROLES["lesion"])):
+        return None
+    paths = folder.images.paths
+    images = pd.DataFrame({lesion: [Path(p).parent.name for p in paths], "path": paths}, dtype=str)
+    for other in (other for other in folder.tables if other != path and other.stat().st_size):
+        links = read_table(other)
+        ids, names = (find_column(links, c) for c in (_ROLES["lesion"], IMAGE_COLUMNS[:-1]))
+        if ids and names and links[ids].isin(table[lesion]).any():
+            images = pd.DataFrame({lesion: links[ids], "path": links[names]})
+            break
+    if not images[lesion].isin(table[lesion]).any():
+        return None
+    rows = table.join(images[images[lesion] != ""].set_index(lesion), on=lesion)
+    return rows.assign(path=rows["path"].fillna(rows[lesion])).reset_index(drop=True)
 
 
 def _beside(table: Path, reference: str) -> str:

@@ -1,7 +1,7 @@
 """Finding the diagnosis in a table, for the public layouts and for plain ones."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -118,23 +118,13 @@ def states_the_label(column: str, cells: pd.Series, labels: pd.Series) -> bool:
 def unify_labels(labels: pd.Series, mapping: Mapping[str, str]) -> pd.Series:
     """Apply `--map`, and give all spellings of a class its code or else its commonest spelling."""
     renames = {class_key(old): new.strip() for old, new in mapping.items()}
-    labels = labels.map({name: renames.get(class_key(name), name) for name in labels.unique()})
+    exact = {plain(old): new.strip() for old, new in mapping.items()}  # outranks a synonym
+    labels = labels.map(
+        {n: exact.get(plain(n), renames.get(class_key(n), n)) for n in labels.unique()}
+    )
     spelling = {
         name.lower(): name for name in BUNDLED_CLASSES if (labels.str.upper() == name).any()
     }
     for name, _ in Counter(labels).most_common():
         spelling.setdefault(class_key(name), name)
     return labels.map({name: spelling[class_key(name)] for name in labels.unique()}).astype(str)
-
-
-def label_indices(labels: pd.Series, classes: Sequence[str], owner: str) -> np.ndarray:
-    """Positions in `classes`, -1 for no label. An unknown label is an error that shows the fix."""
-    known = {name: find_class(name, classes) for name in labels.unique() if name}
-    if unknown := sorted(name for name, match in known.items() if match is None):
-        raise LesionlabError(
-            f"{owner} has no class {some(unknown, 12)} (it has {some(classes, 12)}); rename each "
-            f"with --map '{unknown[0]}=CLASS', or leave its images unlabelled with --map "
-            f"'{unknown[0]}='."
-        )
-    positions = {name: classes.index(match) for name, match in known.items()}
-    return labels.map(positions | {"": -1}).to_numpy(int)

@@ -14,9 +14,10 @@ from lesionlab.core.files import AnyPath
 from lesionlab.datasets.dataset import COLUMNS, Dataset
 from lesionlab.datasets.file_index import FileIndex
 from lesionlab.datasets.folder import Folder, is_test_folder, scan_folder
+from lesionlab.datasets.groups import joined_ids
 from lesionlab.datasets.label_tables import Columns, LabelTable, read_label_table
 from lesionlab.datasets.labels import unify_labels
-from lesionlab.datasets.public import ISIC_2017
+from lesionlab.datasets.public import collection_named
 from lesionlab.datasets.split_files import apply_split_file
 
 _SIDE_FILE = re.compile(r".*(metadata|groupings)\.csv", re.IGNORECASE)
@@ -70,7 +71,8 @@ def load_dataset(
         table = table.drop(index=list(dropped.values())).reset_index(drop=True)
     table["label"] = unify_labels(table["label"], label_map or {})
     if split:
-        table["split"] = apply_split_file(table, Path(split))
+        table["split"], groups = apply_split_file(table, Path(split))
+        table["group"] = joined_ids(table["group"], groups)
     dataset = Dataset(
         table.drop(columns="origin"),
         leaky,
@@ -140,8 +142,9 @@ class _Loader:
             mask or masks.get(path, "")
             for path, mask in zip(rows["path"], rows["mask"], strict=True)
         ]
-        if any(table and table.path.name.startswith("ISIC-2017") for table in tables):
-            rows["source"] = rows["source"].replace("", ISIC_2017.name)
+        for table in filter(None, tables):
+            if collection := collection_named(table.path):
+                rows["source"] = rows["source"].replace("", collection.name)
         held_out = rows["path"].map(folder.is_held_out) | is_test_folder(source)
         rows["split"] = rows["split"].mask(held_out & (rows["split"] == ""), "test")
         return rows

@@ -4,8 +4,10 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from lesionlab.core.types import Array
 from lesionlab.datasets.tables import find_column
 
 NON_COMMERCIAL = "CC BY-NC 4.0"
@@ -27,7 +29,26 @@ ISIC_2017 = Collection("ISIC 2017", "Codella et al., ISIC 2017 challenge", "CC0"
 PAD_UFES_20 = Collection(
     "PAD-UFES-20", "Pacheco et al., Federal University of Espírito Santo", "CC BY 4.0"
 )
+ISIC_2020 = Collection("ISIC 2020", "SIIM-ISIC 2020, Rotemberg et al.", NON_COMMERCIAL)
+MILK10K = Collection("MILK10k", "MILK study team", NON_COMMERCIAL)
 _HAM10000_IDS = range(24306, 34321)
+_TABLE_NAMES = {"isic-2017": ISIC_2017, "isic_2020": ISIC_2020, "milk10k": MILK10K}
+_SOURCES = {c.name: c for c in _TABLE_NAMES.values()} | {MILK10K.credit: MILK10K}
+_ONE_IMAGE_TYPE: dict[Collection | None, str] = {
+    HAM10000: "dermoscopic",
+    ISIC_2017: "dermoscopic",
+    ISIC_2020: "dermoscopic",
+    PAD_UFES_20: "clinical",
+}
+_TYPE_NAMES = {
+    "dermoscopic": r"dermoscop|dermatoscop",
+    "clinical": r"clinical|close.?up|macro|smartphone|tbp tile",
+}
+
+
+def collection_named(table: Path) -> Collection | None:
+    """The collection whose download holds a table of this name."""
+    return next((c for n, c in _TABLE_NAMES.items() if table.name.lower().startswith(n)), None)
 
 
 def collection_of(path: str, source: str) -> Collection | None:
@@ -36,7 +57,17 @@ def collection_of(path: str, source: str) -> Collection | None:
         return HAM10000
     if re.fullmatch(r"PAT_\d+_\d+_\d+", stem):
         return PAD_UFES_20
-    return ISIC_2017 if source == ISIC_2017.name else None
+    return _SOURCES.get(source)
+
+
+def image_types(table: pd.DataFrame) -> Array:
+    """Each row's `dermoscopic`, `clinical` or "", from an `image_type` column or its collection."""
+    collections = map(collection_of, table["path"], table["source"])
+    types = np.array([_ONE_IMAGE_TYPE.get(c, "") for c in collections], object)
+    if column := find_column(table, ["image type"]):
+        for name, spellings in _TYPE_NAMES.items():
+            types[table[column].str.match(spellings, case=False).to_numpy(bool)] = name
+    return types.astype(str)
 
 
 def credits(table: pd.DataFrame) -> list[dict[str, object]]:

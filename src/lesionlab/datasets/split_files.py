@@ -1,4 +1,4 @@
-"""Split files: an id column and a `split` column."""
+"""Split files: an id column, a `split` column and optionally a `group` column."""
 
 from pathlib import Path
 
@@ -6,7 +6,13 @@ import pandas as pd
 
 from lesionlab.core.errors import LesionlabError, some
 from lesionlab.datasets.file_index import FileIndex
-from lesionlab.datasets.tables import IMAGE_COLUMNS, find_column, read_table, require_column
+from lesionlab.datasets.tables import (
+    IMAGE_COLUMNS,
+    blank_missing,
+    find_column,
+    read_table,
+    require_column,
+)
 
 _SIDES = {"": "", "train": "train", "test": "test", "val": "val"}
 _SIDES |= {"training": "train", "testing": "test", "valid": "val", "validation": "val"}
@@ -21,8 +27,8 @@ def split_names(cells: pd.Series, path: Path) -> pd.Series:
     return sides
 
 
-def apply_split_file(table: pd.DataFrame, path: Path) -> pd.Series:
-    """Each row's side. A source (`origin`) that the file never mentions keeps its own sides."""
+def apply_split_file(table: pd.DataFrame, path: Path) -> tuple[pd.Series, pd.Series]:
+    """Each row's side and group. A source (`origin`) that the file never names keeps its own."""
     listing = read_table(path)
     column = require_column(listing, "split", path)
     sides = split_names(listing[column], path)
@@ -31,15 +37,17 @@ def apply_split_file(table: pd.DataFrame, path: Path) -> pd.Series:
     if key is None:
         raise LesionlabError(f"{path} needs a column of image ids beside the split column.")
     index = FileIndex(table["path"])
-    listed = [""] * len(table)
-    for row, reference, side in zip(listing.index, listing[key], sides, strict=True):
+    listed, groups = [""] * len(table), [""] * len(table)
+    joining = find_column(others.drop(columns=key), ["group"])
+    ids = blank_missing(listing[joining]) if joining else [""] * len(listing)
+    for row, reference, side, group in zip(listing.index, listing[key], sides, ids, strict=True):
         if side and (position := index.find(reference)) is not None:
             if listed[position] not in ("", side):
                 raise LesionlabError(
                     f"{path}, row {row}: {reference} is in both {listed[position]} and {side}; "
                     "keep one."
                 )
-            listed[position] = side
+            listed[position], groups[position] = side, group
     given = pd.Series(listed, table.index)
     if (given == "").all():
         raise LesionlabError(
@@ -51,4 +59,4 @@ def apply_split_file(table: pd.DataFrame, path: Path) -> pd.Series:
             f"{path} does not list {len(unlisted):,} images ({some(unlisted, 3)}); "
             "give each a split."
         )
-    return given.where(mentioned, table["split"])
+    return given.where(mentioned, table["split"]), pd.Series(groups, table.index, dtype=str)

@@ -10,7 +10,7 @@ from lesionlab.core.files import AnyPath, check_not_input, check_writable
 from lesionlab.core.progress import Progress, silent, tracked
 from lesionlab.core.types import Array, Mask
 from lesionlab.datasets.dataset import Dataset
-from lesionlab.datasets.labels import label_indices
+from lesionlab.datasets.label_sets import label_indices
 from lesionlab.datasets.loading import as_dataset
 from lesionlab.datasets.predictions import read_predictions
 from lesionlab.evaluation.report import Evaluation, Outcome, check_by

@@ -13,7 +13,7 @@ from lesionlab.core.errors import LesionlabError, some
 from lesionlab.core.files import AnyPath, write_csv, write_json, write_text
 from lesionlab.core.types import Array
 from lesionlab.datasets.dataset import Dataset
-from lesionlab.datasets.labels import label_indices
+from lesionlab.datasets.label_sets import label_indices
 from lesionlab.datasets.strata import SKIN_TYPE_COLUMNS, strata
 from lesionlab.datasets.tables import find_column
 from lesionlab.metrics.bootstrap import means

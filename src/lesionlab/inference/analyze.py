@@ -63,6 +63,7 @@ class Analysis:
         *,
         out: AnyPath | None = None,
         prior: AnyPath | Mapping[str, float] = "equal",
+        classes: Sequence[str] | None = None,
         input_check: bool = True,
         scores_only: bool = False,
         mm_per_pixel: float | None = None,
@@ -100,6 +101,7 @@ class Analysis:
             stages,
             stored_frame or isic_submission,
             outline_refused=isic_submission,
+            among=classes,
         )
         self._batch, self._submit = Batch(workers, scheduler, progress), isic_submission
 
@@ -113,7 +115,7 @@ class Analysis:
     def _writing(self, out: Path, items: list[Item]) -> Iterator[Result]:
         from lesionlab.inference.gallery import Gallery
 
-        classes = self.analyzer.model.classes
+        classes = self.analyzer.classes
         gallery = Gallery()
         with ExitStack() as files:
             write = files.enter_context(csv_writer(out / "results.csv", self.analyzer.columns()))

@@ -1,14 +1,15 @@
 """One image through one model: the code behind the command, the Python call and the page."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from lesionlab.core.classes import find_class
+from lesionlab.core.classes import choose_classes, find_class
 from lesionlab.core.errors import LesionlabError, UnreadableImageError, some
 from lesionlab.core.files import AnyPath
 from lesionlab.core.types import Array, Mask
@@ -80,18 +81,40 @@ class Analyzer:
     stages: bool = False
     stored_frame: bool = False
     outline_refused: bool = False
+    among: Sequence[str] | None = None  # score among these classes only
 
     def __post_init__(self) -> None:
         check_scale(self.mm_per_pixel)
         if self.views not in VIEWS:
             raise LesionlabError(f"--views must be one of {some(VIEWS)}, not {self.views}.")
+        if not any(self.prior.shares[n] for n in self.positions):
+            raise LesionlabError("The prior gives none of --classes a share; change one of them.")
         self.model.actions  # noqa: B018 - a damaged graph should fail once, before any work
+
+    @cached_property
+    def classes(self) -> list[str]:
+        """Those that are scored. The flag always rests on all of the model's."""
+        if self.among is None:
+            return self.model.classes
+        chosen = choose_classes(self.among, self.model.classes, "--classes")
+        if len(chosen) < 2:
+            raise LesionlabError("--classes needs at least two classes, such as MEL,NV.")
+        return chosen
+
+    @cached_property
+    def positions(self) -> list[int]:
+        return [self.model.classes.index(name) for name in self.classes]
+
+    def weigh(self, balanced: Array) -> Array:
+        """The model's scores under the prior, among `classes`."""
+        weighted = (balanced.clip(1e-300) * self.prior.shares)[self.positions]
+        return weighted / weighted.sum()
 
     def columns(self) -> list[str]:
         measured = (
             [] if self.scores_only else measurement_names(millimetres=self.mm_per_pixel is not None)
         )
-        scores = [f"p_{name}" for name in self.model.classes]
+        scores = [f"p_{name}" for name in self.classes]
         return [
             "image",
             "status",
@@ -105,7 +128,7 @@ class Analyzer:
         ]
 
     def settings(self) -> str:
-        return str([self.model.digest, *list(vars(self).values())[1:]])
+        return str([self.model.digest, *(getattr(self, f.name) for f in fields(self)[1:])])
 
     def decode(self, source: str | bytes) -> Decoded:
         return read_image(source, self.model.recipe.input_size())
@@ -134,11 +157,12 @@ class Analyzer:
             stages={"input": decoded.image} if self.stages else None,
         )
         balanced = model.run(sample)
-        weighted = balanced * self.prior.shares
+        weighted = self.weigh(balanced)
+        evidence = None if sample.evidence is None else sample.evidence[self.positions]
         result = Result(
             name,
             size=decoded.size,
-            unchecked_scores=(weighted / weighted.sum()).tolist(),
+            unchecked_scores=weighted.tolist(),
             stages=sample.stages or {},
         )
         if mask is not None:
@@ -146,15 +170,15 @@ class Analyzer:
         if self.input_check and (reason := model.check(sample, look_at_frame(decoded.image))):
             result.status, result.reason = "unsuitable", reason
         else:
-            result.scores = dict(zip(model.classes, result.unchecked_scores, strict=True))
-            result.prediction, result.prior = model.classes[int(weighted.argmax())], self.prior.name
+            result.scores = dict(zip(self.classes, result.unchecked_scores, strict=True))
+            result.prediction, result.prior = self.classes[int(weighted.argmax())], self.prior.name
             result.flag, result.reason = (
                 model.flag(balanced, model.classes),
                 "; ".join(sample.notes),
             )
         outlined = sample.mask is not None or mask is not None
         if self.scores_only or not outlined or not (result.scores or self.outline_refused):
-            result.evidence = sample.evidence if result.scores and not self.scores_only else None
+            result.evidence = evidence if result.scores and not self.scores_only else None
             return result, None
         if mask is None:
             assert sample.mask is not None
@@ -163,7 +187,7 @@ class Analyzer:
         else:
             result.outline = largest_outline(mask)
         if result.scores:
-            result.evidence = sample.evidence
+            result.evidence = evidence
             result.measurements = measure(decoded.image, mask, self.mm_per_pixel)
             if not result.measurements:
                 result.reason = "; ".join(

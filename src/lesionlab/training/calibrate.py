@@ -10,7 +10,7 @@ from lesionlab.core.files import AnyPath
 from lesionlab.core.progress import Progress, log, silent, tracked
 from lesionlab.core.types import Array
 from lesionlab.datasets.dataset import Dataset
-from lesionlab.datasets.labels import label_indices
+from lesionlab.datasets.label_sets import label_indices
 from lesionlab.datasets.loading import as_dataset
 from lesionlab.datasets.public import credits
 from lesionlab.images.decode import read_image

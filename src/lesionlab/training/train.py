@@ -11,7 +11,7 @@ from lesionlab.core.errors import LesionlabError
 from lesionlab.core.files import AnyPath
 from lesionlab.core.progress import Progress, log, silent
 from lesionlab.datasets.dataset import Dataset
-from lesionlab.datasets.labels import label_indices
+from lesionlab.datasets.label_sets import label_indices
 from lesionlab.datasets.loading import as_dataset
 from lesionlab.images.finding import list_images
 from lesionlab.model.file import check_model_name

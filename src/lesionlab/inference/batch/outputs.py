@@ -76,7 +76,7 @@ def unique_stems(files: Sequence[str], root: str) -> list[str]:
 def find_masks(images: list[str], folder: Path) -> dict[str, str]:
     """The mask in `folder` of each image. One that is missing is an error."""
     from lesionlab.core.errors import some
-    from lesionlab.datasets.folder import match_masks
+    from lesionlab.datasets.masks import match_masks
 
     if not folder.is_dir():
         raise LesionlabError(f"{folder} is not a folder of masks; check the path.")
