@@ -1,6 +1,7 @@
 """Writing files so that a failure never damages what was there."""
 
 import csv
+import hashlib
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -13,6 +14,7 @@ from lesionlab.core.errors import LesionlabError
 AnyPath: TypeAlias = str | os.PathLike[str]
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_LONGEST_NAME = 255  # bytes
 
 
 @contextmanager
@@ -44,6 +46,52 @@ def check_not_input(path: Path, inputs: Iterable[AnyPath | None]) -> None:
         given and Path(given).exists() and path.samefile(given) for given in inputs
     ):
         raise LesionlabError(f"{path} is an input and would be overwritten; choose another --out.")
+
+
+def common_folders(folders: Iterable[str]) -> list[str]:
+    """The deepest folder that holds them all; on Windows, one for each drive."""
+    drives: dict[str, list[str]] = {}
+    for folder in map(os.path.abspath, set(folders)):
+        drives.setdefault(os.path.splitdrive(folder)[0].casefold(), []).append(folder)
+    return [os.path.commonpath(drives[drive]) for drive in sorted(drives)]
+
+
+def folders_of(files: Iterable[str]) -> list[str]:
+    return common_folders(map(os.path.dirname, files))
+
+
+def names_below(files: Sequence[str], roots: Sequence[str]) -> list[str]:
+    """Absolute paths as names below their `common_folders`, led by the drive if there are several.
+
+    >>> names_below(["/d/a.jpg", "/d/e/b.jpg"], ["/d"])
+    ['a.jpg', 'e/b.jpg']
+    """
+    if len(roots) == 1:
+        names = [file[len(roots[0]) :] for file in files]
+    else:
+        names = [file.replace(":", "", 1) for file in files]
+    return [name.replace(os.path.sep, "/").lstrip("/") for name in names]
+
+
+def relative_path(path: str, start: str) -> str:
+    try:
+        return os.path.relpath(path, start)
+    except ValueError:  # on another drive
+        return path
+
+
+def fitting_name(stem: str, ending: str) -> str:
+    """`stem + ending`, with the stem cut and marked if no file system would take the name.
+
+    >>> name = fitting_name("a" * 300, ".png")
+    >>> len(name), name[-16:]
+    (255, 'aaa~003ef1ba.png')
+    """
+    encoded, room = os.fsencode(stem), _LONGEST_NAME - len(os.fsencode(ending))
+    if len(encoded) <= room:
+        return stem + ending
+    mark = f"~{hashlib.sha1(encoded).hexdigest()[:8]}"
+    return encoded[: room - len(mark)].decode(errors="ignore") + mark + ending
 
 
 def as_text(cell: Any) -> Any:

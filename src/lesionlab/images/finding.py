@@ -1,21 +1,59 @@
-"""Which files in a folder are images, and which are their masks."""
+"""The one file index: which files are photographs, which are masks, and why the rest are not."""
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from lesionlab.core.errors import LesionlabError
+from lesionlab.core.errors import LesionlabError, some
 from lesionlab.core.files import AnyPath
 from lesionlab.core.progress import log
+from lesionlab.images import dicom
 from lesionlab.images.encode import is_ours
 
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".bmp", ".tif", ".tiff", ".webp"}
-    | {".dcm", ".dicom", ".heic", ".heif"}
+    | {".avif", ".gif", ".jp2", ".j2k", ".j2c", ".jpf", ".jpx", ".jls", ".ppm", ".pgm"}
+    | {".heic", ".heif", *dicom.SUFFIXES}
 )
 MASK_ENDING = re.compile(r"[_\- ](segmentation|mask|seg|gt)$", re.IGNORECASE)
 MASK_FOLDER = re.compile(r"(masks?|segmentations?|ground[_\- ]?truths?)$", re.IGNORECASE)
+
+# Why a file is left out. Each follows a count.
+NOT_IMAGES = "files that are not images"
+OTHER_FORMATS = "images in a format that cannot be read, which need converting to JPEG or PNG"
+ANNOTATIONS = "maps of superpixels, attributes or colours"
+OUR_PICTURES = "pictures that lesionlab drew"
+
+_OTHER_SUFFIXES = frozenset(
+    {".cr2", ".cr3", ".nef", ".arw", ".dng", ".orf", ".raf", ".rw2", ".raw"}
+    | {".jxl", ".jxr", ".psd", ".xcf", ".tga", ".pcx", ".exr", ".svs", ".ndpi"}
+)
+_ANNOTATION = re.compile(
+    r".*_superpixels|.*_attribute_(globules|milia_like_cysts?|(negative|pigment)_network|streaks)"
+    r"|ISIC_\d+_attribute_.*"
+)
+_SYSTEM_FILES = frozenset({"thumbs.db", "desktop.ini"})
+_JPEG_OR_PNG = (b"\xff\xd8\xff", b"\x89PNG")
+
+
+@dataclass(frozen=True)
+class Listing:
+    photos: list[Path]
+    masks: dict[Path, str]  # the stem that each outlines
+    left_out: dict[str, list[Path]] = field(default_factory=dict)  # by reason
+
+    def notes(self, used: Iterable[Path] = ()) -> list[str]:
+        """Name what is left out, except the files that the caller has `used`, such as tables."""
+        used = set(used)
+        unused = {why: [f for f in found if f not in used] for why, found in self.left_out.items()}
+        return [
+            f"Left out {len(files):,} {why} ({some(files, 3)})."
+            for why, files in unused.items()
+            if files
+        ]
 
 
 def walk(folder: Path) -> Iterator[Path]:
@@ -31,18 +69,42 @@ def walk(folder: Path) -> Iterator[Path]:
             folders.clear()
             continue
         visited.add(real)
-        folders[:] = sorted(f for f in folders if not f.startswith((".", "__MACOSX", "@eaDir")))
+        folders[:] = sorted(f for f in folders if not _is_litter(f))
         here = Path(parent)
-        yield from (here / name for name in sorted(files) if not name.startswith((".", "~$")))
+        yield from (here / name for name in sorted(files) if not _is_litter(name))
+
+
+def _is_litter(name: str) -> bool:
+    return name.startswith((".", "~$", "__MACOSX", "@eaDir")) or name.lower() in _SYSTEM_FILES
 
 
 def is_image(path: Path) -> bool:
-    """Whether the name is that of a photograph or mask; ISIC's and PH2's extras are neither."""
-    return (
-        path.suffix.lower() in IMAGE_SUFFIXES
-        and not path.stem.endswith("_superpixels")
-        and not re.fullmatch(r"IMD\d+_roi", path.parent.name)
-    )
+    """Whether the file is a photograph or a mask."""
+    return not _why_left_out(path, on_disk=True)
+
+
+def _why_left_out(path: Path, *, on_disk: bool) -> str:
+    suffix = path.suffix.lower()
+    if suffix in _OTHER_SUFFIXES:
+        return OTHER_FORMATS
+    if suffix not in IMAGE_SUFFIXES:
+        unnamed = dicom.may_be_dicom(path.name) and path.name.upper() != "DICOMDIR"
+        return "" if unnamed and (not on_disk or _begins_as_image(path)) else NOT_IMAGES
+    stem = path.stem
+    if _ANNOTATION.fullmatch(stem) or re.fullmatch(r"IMD\d+_roi", path.parent.name):
+        return ANNOTATIONS
+    return OUR_PICTURES if on_disk and stem.endswith("_stages") and is_ours(path) else ""
+
+
+def _begins_as_image(path: Path) -> bool:
+    if not path.is_file():  # opening a pipe would wait for ever
+        return False
+    try:
+        with path.open("rb") as file:
+            start = file.read(132)
+    except OSError:
+        return False
+    return dicom.is_dicom(start) or start.startswith(_JPEG_OR_PNG)
 
 
 def masked_stem(path: Path, root: Path) -> str | None:
@@ -61,35 +123,63 @@ def masked_stem(path: Path, root: Path) -> str | None:
     return path.stem if any(MASK_FOLDER.match(folder) for folder in folders) else None
 
 
-def photos_and_masks(files: Iterable[Path], root: Path) -> tuple[list[Path], dict[Path, str]]:
-    """The photographs, and each mask with the stem that it outlines."""
-    images = [
-        f for f in files if is_image(f) and not (f.name.endswith("_stages.png") and is_ours(f))
-    ]
-    stems = {file.stem.casefold() for file in images}
+def index_files(files: Iterable[Path], root: Path, *, on_disk: bool = True) -> Listing:
+    """Sort the files under `root`. Each is a photograph, a mask, or left out for a reason."""
+    images, left_out = [], defaultdict(list)
+    for file in files:
+        why = _why_left_out(file, on_disk=on_disk)
+        (left_out[why] if why else images).append(file)
+    candidates = {f: stem for f in images if (stem := masked_stem(f, root)) is not None}
+    # "under_mask.jpg" is a photograph, unless there is an "under" for it to outline.
+    stems = {file.stem.casefold() for file in images} if candidates else set()
     masks = {
         file: stem
-        for file in images
-        if (stem := masked_stem(file, root)) is not None
-        # "under_mask.jpg" is a photograph, unless there is an "under" for it to outline.
-        and (stem.casefold() in stems or file.stem.lower().endswith("_segmentation"))
+        for file, stem in candidates.items()
+        if stem.casefold() in stems or file.stem.lower().endswith("_segmentation")
     }
-    return [file for file in images if file not in masks], masks
+    return Listing([file for file in images if file not in masks], masks, dict(left_out))
+
+
+def index_names(names: Iterable[str]) -> dict[str, str]:
+    """What each relative name is, by name alone: "photo", "mask", or why it is left out.
+
+    A name without an extension may be DICOM, so it counts as a photograph.
+
+    >>> list(index_names(["d/a.jpg", "d/masks/a.png", "d/a.txt", "d/.DS_Store"]).values())
+    ['photo', 'mask', 'files that are not images', 'hidden']
+    """
+    paths = {name: Path(name) for name in names}
+    shown = [path for path in paths.values() if not any(map(_is_litter, path.parts))]
+    listing = index_files(shown, Path(), on_disk=False)
+    kinds = {"photo": listing.photos, "mask": list(listing.masks), **listing.left_out}
+    kind_of = {path: kind for kind, found in kinds.items() for path in found}
+    return {name: kind_of.get(path, "hidden") for name, path in paths.items()}
+
+
+def photos_and_masks(files: Iterable[Path], root: Path) -> tuple[list[Path], dict[Path, str]]:
+    listing = index_files(files, root)
+    return listing.photos, listing.masks
 
 
 def list_images(paths: Iterable[AnyPath]) -> list[str]:
-    """The named files, and the images under the named folders without their masks; each once."""
+    """The named files, and the photographs under the named folders; each once.
+
+    What the folders hold besides is logged.
+    """
     found: dict[str, str] = {}
     for path in map(Path, paths):
         if not path.exists():
             raise LesionlabError(f"{path} does not exist; check the path.")
-        photos, masks = photos_and_masks(walk(path), path) if path.is_dir() else ([path], {})
-        if not photos:
+        listing = index_files(walk(path), path) if path.is_dir() else Listing([path], {})
+        notes = listing.notes()
+        if listing.masks:
+            notes.append(f"Left out {len(listing.masks):,} masks ({some(listing.masks, 3)}).")
+        if not listing.photos:
             raise LesionlabError(
-                f"{path} holds no images; give JPEG, PNG, BMP, TIFF or WebP files."
+                " ".join([f"{path} holds no images; give JPEG, PNG, TIFF or DICOM files.", *notes])
             )
-        if masks:
-            log.info("Passed over %s masks in %s.", f"{len(masks):,}", path)
-        for photo in map(str, photos):
+        for note in notes:
+            log.warning("%s", note)
+        for photo in map(str, listing.photos):
             found.setdefault(os.path.abspath(photo), photo)  # noqa: PTH100 - links keep their names
     return list(found.values())

@@ -25,7 +25,7 @@ def open_picture(file: BinaryIO, max_pixels: int) -> PIL.Image.Image:
     file.seek(0)
     if start[128:] == b"DICM":
         return _open_dicom(file, max_pixels)
-    formats = ["JPEG", "PNG", "BMP", "TIFF", "WEBP"]
+    formats = ["JPEG", "PNG", "BMP", "TIFF", "WEBP", "AVIF", "GIF", "JPEG2000", "PPM"]
     if start[4:12] in _HEIC_BRANDS:
         if not find_spec("pillow_heif"):
             raise MissingExtraError("heic")

@@ -10,11 +10,12 @@ import numpy as np
 
 from lesionlab.core.errors import LesionlabError
 from lesionlab.core.files import AnyPath, check_writable, csv_writer
+from lesionlab.core.outputs import Outputs
 from lesionlab.core.progress import Progress, silent
 from lesionlab.core.types import Image
 from lesionlab.images.decode import from_array
 from lesionlab.inference.analyzer import Analyzer, Prior
-from lesionlab.inference.batch.outputs import plan_items
+from lesionlab.inference.batch.outputs import images_in_table, plan_items
 from lesionlab.inference.batch.runner import Batch, Item
 from lesionlab.inference.result import Result, Results
 from lesionlab.model.model import Model, as_model
@@ -90,6 +91,20 @@ class Analysis:
             raise LesionlabError(
                 "Two images share a name, but a submission's ids must differ; rename one."
             )
+        if self.out:
+            wanted = {
+                "results.csv": True,
+                "report.html": not scores_only,
+                "isic_submission.csv": isic_submission,
+            }
+            self._outputs = Outputs(
+                "analyze",
+                [self.out / name for name in wanted if wanted[name]],
+                paths,
+                inputs=[None if isinstance(prior, Mapping) else prior],
+                obsolete=[self.out / name for name in wanted if not wanted[name]],
+                sources_of=images_in_table,
+            )
         model = as_model(model)
         self.analyzer = Analyzer(
             model,
@@ -117,7 +132,7 @@ class Analysis:
 
         classes = self.analyzer.classes
         gallery = Gallery()
-        with ExitStack() as files:
+        with self._outputs.writing(), ExitStack() as files:
             write = files.enter_context(csv_writer(out / "results.csv", self.analyzer.columns()))
             submit = self._submit and files.enter_context(
                 csv_writer(out / "isic_submission.csv", ["image", *classes])
@@ -133,5 +148,5 @@ class Analysis:
                     )
                 gallery.add(result)
                 yield result
-        if not self.analyzer.scores_only:
-            gallery.write(out / "report.html", self.analyzer.model)
+            if not self.analyzer.scores_only:
+                gallery.write(out / "report.html", self.analyzer.model)

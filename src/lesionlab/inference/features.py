@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from lesionlab.core.errors import LesionlabError
-from lesionlab.core.files import AnyPath, check_writable, csv_writer, replacing
+from lesionlab.core.files import AnyPath, csv_writer, fitting_name, replacing
+from lesionlab.core.outputs import Outputs
 from lesionlab.core.progress import Progress, silent
 from lesionlab.inference.analyze import JOURNAL, as_paths
-from lesionlab.inference.batch.outputs import plan_items
+from lesionlab.inference.batch.outputs import images_in_table, plan_items
 from lesionlab.inference.batch.runner import Batch
 from lesionlab.inference.feature_sets import FeatureSet
 from lesionlab.inference.result import Result
@@ -55,9 +56,9 @@ class Extraction:
         if name != "abcd" and (masks or mm_per_pixel):
             raise LesionlabError("--masks and --mm-per-pixel apply only to --set abcd.")
         if self._out:
-            check_writable(self._out)
             if self._out.suffix.lower() not in (".csv", ".npz"):
                 raise LesionlabError(f"{out} must end in .csv or .npz.")
+            self._outputs = Outputs("features", [self._out], paths, sources_of=images_in_table)
         self._items = plan_items(paths, given_masks=masks)
         self._batch, self.names = Batch(workers, scheduler, progress), self._set.names()
 
@@ -66,12 +67,15 @@ class Extraction:
 
     def __iter__(self) -> Iterator[Result]:
         if self._out is None:
-            return self._batch.run(self._set, self._items)
-        journal = self._out.with_name(f".{self._out.name}{JOURNAL}")
+            yield from self._batch.run(self._set, self._items)
+            return
+        # SQLite adds to the journal's name.
+        name = fitting_name(f".{self._out.name}", f"{JOURNAL}-journal").removesuffix("-journal")
+        journal = self._out.with_name(name)
         results = self._batch.run(self._set, self._items, journal, self._set.settings())
-        return (self._to_csv if self._out.suffix.lower() == ".csv" else self._to_npz)(
-            results, self._out
-        )
+        write = self._to_csv if self._out.suffix.lower() == ".csv" else self._to_npz
+        with self._outputs.writing():
+            yield from write(results, self._out)
 
     def _to_csv(self, results: Iterator[Result], out: Path) -> Iterator[Result]:
         with csv_writer(out, [*_LEADING, *self.names]) as write:

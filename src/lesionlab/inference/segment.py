@@ -8,12 +8,13 @@ from typing import Any
 
 from lesionlab.core.errors import LesionlabError, some
 from lesionlab.core.files import AnyPath, check_writable, csv_writer
+from lesionlab.core.outputs import Outputs
 from lesionlab.core.progress import Progress, silent
 from lesionlab.images.decode import read_image
 from lesionlab.images.geometry import resize
 from lesionlab.inference.analyze import JOURNAL, as_paths, one_or_many
 from lesionlab.inference.analyzer import save_mask
-from lesionlab.inference.batch.outputs import plan_items
+from lesionlab.inference.batch.outputs import images_in_table, plan_items
 from lesionlab.inference.batch.runner import Batch, Item
 from lesionlab.inference.result import Result
 from lesionlab.model.model import Model, as_model
@@ -114,7 +115,9 @@ def segmenting(
     check_writable(folder := Path(out), folder=True)
     items = plan_items(paths, folder, masks=True)
     settings = f"segment {algorithm} {task.model and task.model.digest} {stored_frame}"
-    with csv_writer(folder / "results.csv", ["image", "status", "reason", "mask"]) as write:
+    table = folder / "results.csv"
+    outputs = Outputs("segment", [table], paths, sources_of=images_in_table)
+    with outputs.writing(), csv_writer(table, ["image", "status", "reason", "mask"]) as write:
         for result in batch.run(task, items, folder / JOURNAL, settings):
             write(result.row(folder))
             yield result

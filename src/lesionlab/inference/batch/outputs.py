@@ -1,5 +1,6 @@
 """Where each image's files go, without ever overwriting what is not ours."""
 
+import csv
 import itertools
 import os
 from collections import Counter
@@ -7,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from lesionlab.core.errors import LesionlabError
-from lesionlab.core.files import AnyPath, replacing
+from lesionlab.core.files import AnyPath, common_folders, fitting_name, names_below, replacing
 from lesionlab.core.types import Array
 from lesionlab.images.encode import is_ours, png
 from lesionlab.images.finding import is_image, list_images, masked_stem, walk
@@ -30,18 +31,18 @@ def plan_items(
         return [
             Item(name, file, given.get(file, "")) for name, file in zip(names, files, strict=True)
         ]
-    roots = [os.path.abspath(p if Path(p).is_dir() else Path(p).parent) for p in paths]  # noqa: PTH100
+    roots = common_folders(str(p if Path(p).is_dir() else Path(p).parent) for p in paths)
     folder = out.absolute()
     items = [
         Item(
             name,
             file,
             given.get(file, ""),
-            str(folder / "masks" / f"{stem}_segmentation.png") if masks else "",
-            str(folder / "stages" / f"{stem}_stages.png") if stages else "",
+            str(folder / "masks" / output_name(stem, "_segmentation.png")) if masks else "",
+            str(folder / "stages" / output_name(stem, "_stages.png")) if stages else "",
         )
         for name, file, stem in zip(
-            names, files, unique_stems(files, os.path.commonpath(roots)), strict=True
+            names, files, unique_stems(names_below(files, roots), ""), strict=True
         )
     ]
     inputs = {*files, *given.values()}
@@ -51,6 +52,20 @@ def plan_items(
                 f"{target} is your own file and would be overwritten; choose another --out."
             )
     return items
+
+
+def output_name(stem: str, ending: str) -> str:
+    """The name of an image's mask or picture. `stem` may begin with folders."""
+    folders, slash, name = stem.rpartition("/")
+    return folders + slash + fitting_name(name, ending)
+
+
+def images_in_table(table: Path) -> list[str]:
+    """The images that a table of results covers."""
+    if table.suffix.lower() != ".csv":
+        return []
+    with table.open(newline="", encoding="utf-8", errors="replace") as file:
+        return [row["image"].removeprefix("'") for row in csv.DictReader(file) if "status" in row]
 
 
 def unique_stems(files: Sequence[str], root: str) -> list[str]:
