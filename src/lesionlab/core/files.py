@@ -48,6 +48,17 @@ def check_not_input(path: Path, inputs: Iterable[AnyPath | None]) -> None:
         raise LesionlabError(f"{path} is an input and would be overwritten; choose another --out.")
 
 
+def read_head(path: Path, count: int = 256) -> bytes:
+    """A file's first bytes; none if it cannot be read."""
+    try:
+        if not path.is_file():  # opening a pipe would wait for ever
+            return b""
+        with path.open("rb") as file:
+            return file.read(count)
+    except OSError:
+        return b""
+
+
 def common_folders(folders: Iterable[str]) -> list[str]:
     """The deepest folder that holds them all; on Windows, one for each drive."""
     drives: dict[str, list[str]] = {}

@@ -17,6 +17,7 @@ from lesionlab.core.files import (
     AnyPath,
     check_not_input,
     check_writable,
+    read_head,
     relative_path,
     write_json,
 )
@@ -117,8 +118,7 @@ class Outputs:
                 return "has been changed since lesionlab wrote it"
             earlier = [str(file.parent / source) for source in record["sources"]]
         else:
-            with file.open("rb") as content:
-                start = content.read(20_000)
+            start = read_head(file, 20_000)
             if not any(re.match(form, start, re.DOTALL) for form in _BEGINNINGS[self._command]):
                 return "is your own file, or another command's,"
             earlier = list(self._sources_of(file))

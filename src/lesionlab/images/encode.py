@@ -8,41 +8,29 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from lesionlab.core.files import read_head
 from lesionlab.core.types import Array
 from lesionlab.images.geometry import resize, shape_of, size_within
 
-
-def _chunk(content: bytes) -> bytes:
-    return struct.pack(">I", len(content) - 4) + content + struct.pack(">I", zlib.crc32(content))
-
-
-_OURS = _chunk(b"tEXtSoftware\0lesionlab")
-_DRAWN_BY_USER = _chunk(b"tEXtSource\0a user's outline")
+_SIGNATURE = b"tEXtSoftware\0lesionlab"
+_SIGNATURE_CHUNK = (
+    struct.pack(">I", len(_SIGNATURE) - 4) + _SIGNATURE + struct.pack(">I", zlib.crc32(_SIGNATURE))
+)
 _HEADER_BYTES = 33
 
 
-def png(picture: Array, *, drawn_by_user: bool = False) -> bytes:
-    """A PNG (masks as 0/255) signed as ours, so that a rerun can tell it from a user's own file.
-
-    A mask that is `drawn_by_user` is the user's own: it counts as truth, and is never replaced.
-    """
+def png(picture: Array) -> bytes:
+    """A PNG (masks as 0/255) signed as ours, so that a rerun can tell it from a user's own file."""
     content = cv2.imencode(".png", _for_opencv(picture))[1].tobytes()
-    signature = _DRAWN_BY_USER if drawn_by_user else _OURS
-    return content[:_HEADER_BYTES] + signature + content[_HEADER_BYTES:]
+    return content[:_HEADER_BYTES] + _SIGNATURE_CHUNK + content[_HEADER_BYTES:]
 
 
 def is_ours(path: Path) -> bool:
-    return _is_signed(path, (_OURS,))
+    return is_signed(read_head(path))
 
 
-def was_encoded_here(path: Path) -> bool:
-    """Whether `png` wrote it, so that white is known to be the lesion."""
-    return _is_signed(path, (_OURS, _DRAWN_BY_USER))
-
-
-def _is_signed(path: Path, signatures: tuple[bytes, ...]) -> bool:
-    with path.open("rb") as file:
-        return file.read(_HEADER_BYTES + 64).startswith(signatures, _HEADER_BYTES)
+def is_signed(head: bytes) -> bool:
+    return head.startswith(_SIGNATURE_CHUNK, _HEADER_BYTES)
 
 
 def jpeg_address(picture: Array, longest: int, quality: int = 80) -> str:

@@ -3,15 +3,15 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from lesionlab.core.errors import LesionlabError, some
-from lesionlab.core.files import AnyPath
+from lesionlab.core.files import AnyPath, read_head
 from lesionlab.core.progress import log
 from lesionlab.images import dicom
-from lesionlab.images.encode import is_ours
+from lesionlab.images.encode import is_signed
 
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".bmp", ".tif", ".tiff", ".webp"}
@@ -80,31 +80,21 @@ def _is_litter(name: str) -> bool:
 
 def is_image(path: Path) -> bool:
     """Whether the file is a photograph or a mask."""
-    return not _why_left_out(path, on_disk=True)
+    return not _why_left_out(path, read_head)
 
 
-def _why_left_out(path: Path, *, on_disk: bool) -> str:
+def _why_left_out(path: Path, head: Callable[[Path], bytes]) -> str:
     suffix = path.suffix.lower()
     if suffix in _OTHER_SUFFIXES:
         return OTHER_FORMATS
     if suffix not in IMAGE_SUFFIXES:
         unnamed = dicom.may_be_dicom(path.name) and path.name.upper() != "DICOMDIR"
-        return "" if unnamed and (not on_disk or _begins_as_image(path)) else NOT_IMAGES
+        start = head(path) if unnamed else b""
+        return "" if dicom.is_dicom(start) or start.startswith(_JPEG_OR_PNG) else NOT_IMAGES
     stem = path.stem
     if _ANNOTATION.fullmatch(stem) or re.fullmatch(r"IMD\d+_roi", path.parent.name):
         return ANNOTATIONS
-    return OUR_PICTURES if on_disk and stem.endswith("_stages") and is_ours(path) else ""
-
-
-def _begins_as_image(path: Path) -> bool:
-    if not path.is_file():  # opening a pipe would wait for ever
-        return False
-    try:
-        with path.open("rb") as file:
-            start = file.read(132)
-    except OSError:
-        return False
-    return dicom.is_dicom(start) or start.startswith(_JPEG_OR_PNG)
+    return OUR_PICTURES if stem.endswith("_stages") and is_signed(head(path)) else ""
 
 
 def masked_stem(path: Path, root: Path) -> str | None:
@@ -123,11 +113,13 @@ def masked_stem(path: Path, root: Path) -> str | None:
     return path.stem if any(MASK_FOLDER.match(folder) for folder in folders) else None
 
 
-def index_files(files: Iterable[Path], root: Path, *, on_disk: bool = True) -> Listing:
+def index_files(
+    files: Iterable[Path], root: Path, head: Callable[[Path], bytes] = read_head
+) -> Listing:
     """Sort the files under `root`. Each is a photograph, a mask, or left out for a reason."""
     images, left_out = [], defaultdict(list)
     for file in files:
-        why = _why_left_out(file, on_disk=on_disk)
+        why = _why_left_out(file, head)
         (left_out[why] if why else images).append(file)
     candidates = {f: stem for f in images if (stem := masked_stem(f, root)) is not None}
     # "under_mask.jpg" is a photograph, unless there is an "under" for it to outline.
@@ -140,20 +132,21 @@ def index_files(files: Iterable[Path], root: Path, *, on_disk: bool = True) -> L
     return Listing([file for file in images if file not in masks], masks, dict(left_out))
 
 
-def index_names(names: Iterable[str]) -> dict[str, str]:
-    """What each relative name is, by name alone: "photo", "mask", or why it is left out.
+def index_names(heads: Mapping[str, bytes]) -> dict[str, str]:
+    """Index a folder that lies elsewhere, from each file's relative name and first 256 bytes.
 
-    A name without an extension may be DICOM, so it counts as a photograph.
+    Each name becomes "photo", "mask", "hidden", or the reason why it is left out.
 
-    >>> list(index_names(["d/a.jpg", "d/masks/a.png", "d/a.txt", "d/.DS_Store"]).values())
+    >>> names = ["d/a.jpg", "d/masks/a.png", "d/notes", "d/.DS_Store"]
+    >>> list(index_names(dict.fromkeys(names, b"")).values())
     ['photo', 'mask', 'files that are not images', 'hidden']
     """
-    paths = {name: Path(name) for name in names}
-    shown = [path for path in paths.values() if not any(map(_is_litter, path.parts))]
-    listing = index_files(shown, Path(), on_disk=False)
+    names = {Path(name): name for name in heads}
+    shown = [path for path in names if not any(map(_is_litter, path.parts))]
+    listing = index_files(shown, Path(), lambda path: heads[names[path]])
     kinds = {"photo": listing.photos, "mask": list(listing.masks), **listing.left_out}
     kind_of = {path: kind for kind, found in kinds.items() for path in found}
-    return {name: kind_of.get(path, "hidden") for name, path in paths.items()}
+    return {name: kind_of.get(Path(name), "hidden") for name in heads}
 
 
 def photos_and_masks(files: Iterable[Path], root: Path) -> tuple[list[Path], dict[Path, str]]:
