@@ -1,9 +1,13 @@
 import io
 import json
+import mimetypes
+import shutil
 import socket
+import time
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from fastapi.testclient import TestClient
@@ -112,3 +116,45 @@ def test_the_published_description_is_current(client):
         if "Error" not in name
     }
     assert client.get("/docs").status_code == 404
+
+
+def test_a_scribble_of_20000_points_is_quick(client, sample):
+    zigzag = np.column_stack([np.random.default_rng(0).uniform(0, 599, 20_000), [0, 449] * 10_000])
+    started = time.process_time()
+    answer = client.post(
+        "/api/analyze",
+        files={"images": sample.read_bytes()},
+        data={"outline": json.dumps(zigzag.round(1).tolist())},
+    )
+    assert answer.json()[0]["area_px"] > 250_000 and time.process_time() - started < 5
+
+
+@pytest.mark.parametrize(
+    "outline", [[[5, 5]] * 3, [[0, 0], [50, 50], [99, 99]], [[-9, 0]] * 20_001]
+)
+def test_an_outline_that_encloses_nothing_is_refused(client, sample, outline):
+    sent = {"files": {"images": sample.read_bytes()}, "data": {"outline": json.dumps(outline)}}
+    assert client.post("/api/analyze", **sent).status_code == 422
+
+
+def test_scripts_are_served_as_scripts_whatever_windows_says():
+    mimetypes.add_type("text/plain", ".js")  # as some programs set it in the registry
+    client = TestClient(create_app([ll.load_model()]), base_url="http://127.0.0.1")
+    assert client.get("/static/page.js").headers["content-type"].startswith("text/javascript")
+
+
+def test_only_a_persons_masks_are_the_truth_when_unzipped_beside_their_images(client, photos):
+    cards = [
+        client.post(
+            "/api/analyze",
+            files={"images": (name, (photos / name).read_bytes())},
+            data={"detail": "card", **drawn},
+        ).json()[0]["card"]
+        for name, drawn in (("a.jpg", {}), ("b.PNG", {"outline": "[[0,0],[9,0],[9,9],[0,9]]"}))
+    ]
+    shutil.rmtree(photos / "sub")
+    archive = client.post("/api/download/masks", json=cards).content
+    zipfile.ZipFile(io.BytesIO(archive)).extractall(photos)
+    assert len(list((photos / "masks").rglob("*.png"))) == 2
+    (truth,) = filter(None, ll.load_dataset(photos).table["mask"])
+    assert truth.endswith("b_segmentation.png") and ll.read_mask(truth).sum() == 100

@@ -1,62 +1,94 @@
-"""One upload's answer: the row of `results.csv`, and what the page draws."""
+"""One photograph's answer: the row of `results.csv`, and what the page draws."""
 
-from typing import Any
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from lesionlab.core.errors import UnreadableImageError
-from lesionlab.core.types import Array
-from lesionlab.features.abcd import principal_axes
+from lesionlab.core.types import Array, Mask
+from lesionlab.features.abcd import measure, principal_axes
 from lesionlab.images.decode import read_image
 from lesionlab.images.encode import data_address, jpeg_address, png
 from lesionlab.inference.analyzer import Analyzer
 from lesionlab.inference.gallery import card_of
 from lesionlab.inference.result import Result
+from lesionlab.model.model import Model
 from lesionlab.reports.pictures import as_rgb, heat_layer
-from lesionlab.segmentation.outline import fill_outline
+from lesionlab.segmentation.drawing import borders
+from lesionlab.web.masks import Source, mask_address
+from lesionlab.web.photos import Photo
+
+Detail: TypeAlias = Literal["none", "card", "view"]
 
 _VIEW_SIDE = 1600
 
 
-def answer(
-    analyzer: Analyzer, name: str, content: bytes, outline: Array | None, detail: str
-) -> dict[str, Any]:
-    mask = None
+def model_name(model: Model) -> str:
+    return Path(model.name).name
+
+
+def model_id(model: Model) -> str:
+    """Tells apart two models of one name."""
+    return model.digest[:12]
+
+
+def answer(analyzer: Analyzer, photo: Photo, detail: Detail) -> dict[str, Any]:
+    analyzer = replace(analyzer, mm_per_pixel=photo.mm_per_pixel, stages=detail == "view")
+    source: Source = "model"
     try:
-        decoded = analyzer.decode(content)
-        drawn = (
-            None
-            if outline is None
-            else fill_outline(outline.clip(-1, max(decoded.size)).round(), decoded.size)
+        decoded = analyzer.decode(photo.source)
+        given = photo.given_mask(decoded)
+        result, mask = replace(analyzer, outline_refused=given is not None).analyze(
+            photo.name, decoded, given
         )
-        result, mask = analyzer.analyze(name, decoded, drawn)
         result.pixels = decoded.image
+        if given is not None:
+            source = photo.outline_source
+            # Measuring a person's outline needs no model, so a refusal does not prevent it.
+            result.measurements = result.measurements or measure(
+                decoded.image, given, photo.mm_per_pixel
+            )
     except UnreadableImageError as error:
-        result = Result(name, "unreadable", error.reason)
+        result, mask = Result(photo.name, "unreadable", error.reason), None
     row = dict.fromkeys(analyzer.columns()) | result.row()
-    if detail == "none":
-        return row
-    row["card"] = card_of(result) | {
-        "mask": "" if mask is None else data_address("image/png", png(mask))
-    }
+    if detail != "none":
+        row["card"] = card_of(result) | _layers(result, mask, source)
+        row["card"] |= {"model_id": model_id(analyzer.model), "mm_per_pixel": photo.mm_per_pixel}
     if detail == "view" and result.size:
-        heatmaps = {name: result.heatmap(name) for name in result.scores}
-        row["view"] = {
-            "picture": jpeg_address(
-                read_image(content, (_VIEW_SIDE * 3 // 4, _VIEW_SIDE)).image, _VIEW_SIDE, 92
-            ),
-            "heatmaps": {
-                name: data_address("image/png", png(heat_layer(m)))
-                for name, m in heatmaps.items()
-                if m is not None
-            },
-            "axes": [] if result.outline is None else _axes(result.outline),
-            "stages": {
-                title: jpeg_address(as_rgb(picture), 320)
-                for title, picture in result.stages.items()
-            },
-        }
+        row["view"] = _view(result, photo)
     return row
+
+
+def picture(source: bytes | str, longest: int) -> str:
+    """The image as a browser can show it, from the decoder that the model reads it through."""
+    return jpeg_address(read_image(source, (longest * 3 // 4, longest)).image, longest, 92)
+
+
+def _layers(result: Result, mask: Mask | None, source: Source) -> dict[str, Any]:
+    return {
+        "mask": "" if mask is None else mask_address(mask, source),
+        "outline_source": "" if mask is None else source,
+        "borders": [] if mask is None else [border.tolist() for border in borders(mask)],
+        "axes": [] if result.outline is None else _axes(result.outline),
+        "has_heatmap": result.evidence is not None,
+    }
+
+
+def _view(result: Result, photo: Photo) -> dict[str, Any]:
+    heatmaps = {name: result.heatmap(name) for name in result.scores}
+    return {
+        "picture": picture(photo.source, _VIEW_SIDE),
+        "heatmaps": {
+            name: data_address("image/png", png(heat_layer(heatmap)))
+            for name, heatmap in heatmaps.items()
+            if heatmap is not None
+        },
+        "stages": {
+            title: jpeg_address(as_rgb(stage), 320) for title, stage in result.stages.items()
+        },
+    }
 
 
 def _axes(outline: Array) -> list[Any]:

@@ -1,47 +1,50 @@
 """The HTTP API."""
 
 import asyncio
+import mimetypes
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, TypeVar
 
-import numpy as np
-from fastapi import FastAPI, Form, HTTPException, Response, UploadFile
+from fastapi import FastAPI, Form, Request, Response, UploadFile
 from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
-from pydantic import Field, FiniteFloat, TypeAdapter, ValidationError
+from pydantic import BaseModel, ValidationError
 
-from lesionlab.core.classes import describe_class
-from lesionlab.core.text import FLAG_WORDS
+from lesionlab.core.errors import LesionlabError
 from lesionlab.core.version import __version__
-from lesionlab.features.abcd import COLOURS
-from lesionlab.inference.analyzer import Analyzer, Prior
+from lesionlab.images.decode import read_image
 from lesionlab.model.model import Model
-from lesionlab.parallel.threads import usable_cores
 from lesionlab.reports.pages import render
-from lesionlab.web import downloads
-from lesionlab.web.answers import answer
+from lesionlab.web import downloads, folders
+from lesionlab.web.answers import Detail, answer, picture
 from lesionlab.web.guard import Guard
+from lesionlab.web.masks import MOST_POINTS, Source, Stroke, content_of, mask_address
+from lesionlab.web.workbench import Workbench
 
-_OUTLINE: TypeAdapter[Any] = TypeAdapter(
-    Annotated[list[tuple[FiniteFloat, FiniteFloat]], Field(min_length=3, max_length=20_000)]
-)
+Parsed = TypeVar("Parsed", bound=BaseModel)
+
+ModelField = Annotated[int, Form(description="The model's position, from 0")]
+MaskField = Annotated[str, Form(description="A PNG data: address, as in a card's `mask`")]
+
+_BAD_OUTLINE = f"outline must be a JSON list of 3 to {MOST_POINTS:,} [x, y] points."
+_BAD_STROKE = f"stroke must be JSON with a tool, a radius and up to {MOST_POINTS:,} points."
+_LARGEST_PICTURE = 8192
 
 
 def create_app(models: Sequence[Model]) -> FastAPI:
+    bench = Workbench(models)
     # FastAPI's own documentation pages load scripts from the internet.
     app = FastAPI(title="lesionlab", version=__version__, docs_url=None, redoc_url=None)
-    app.add_middleware(Guard)
+    app.add_middleware(Guard, setup=bench.about["setup"])
+    # Windows takes these from its registry, and a browser rejects a script sent as plain text.
+    mimetypes.add_type("text/javascript", ".js")
+    mimetypes.add_type("text/css", ".css")
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
-    analyzers = [Analyzer(model, Prior.of("equal", model)) for model in models]
-    pool = ThreadPoolExecutor(usable_cores())  # more at once would only cost memory
 
-    def analyzer_for(number: int) -> Analyzer:
-        if not 0 <= number < len(analyzers):
-            raise HTTPException(422, f"model must be from 0 to {len(analyzers) - 1}.")
-        return analyzers[number]
+    @app.exception_handler(LesionlabError)
+    def refuse(_: Request, error: LesionlabError) -> JSONResponse:
+        return JSONResponse({"detail": str(error)}, 422)
 
     @app.get("/", include_in_schema=False)
     def page() -> HTMLResponse:
@@ -50,64 +53,78 @@ def create_app(models: Sequence[Model]) -> FastAPI:
     @app.get("/api/about")
     def about() -> dict[str, Any]:
         """The served models, in the order that `model` counts them, and the wording of results."""
-        served = [
-            {
-                "name": Path(m.name).name,
-                "classes": {c: describe_class(c) for c in m.classes},
-                "concerning": m.flag.concerning,
-            }
-            for m in models
-        ]
-        return {"models": served, "flags": FLAG_WORDS, "colours": COLOURS}
+        return bench.about
+
+    @app.post("/api/folder")
+    def folder(files: list[folders.ListedFile]) -> folders.SortedFolder:
+        """Which of a folder's files `lesionlab analyze` would take, and a word on the rest."""
+        return folders.sort_folder(files)
 
     @app.post("/api/analyze", response_model=list[dict[str, Any]])
     async def analyze(
         images: list[UploadFile],
-        model: Annotated[int, Form()] = 0,
+        model: ModelField = 0,
         mm_per_pixel: Annotated[float | None, Form(gt=0, lt=1e6)] = None,
         outline: Annotated[
             str | None,
             Form(description="JSON [[x, y], ...] to measure instead of the model's outline"),
         ] = None,
+        mask: MaskField = "",
+        outline_source: Annotated[Source, Form(description="Who drew `mask`")] = "person",
         detail: Annotated[
-            Literal["none", "card", "view"],
-            Form(description="Add pictures for a list, or for a full view"),
+            Detail, Form(description="Add pictures for a list, or for a full view")
         ] = "none",
     ) -> JSONResponse:
         """One object per image, with the fields of `results.csv`. A bad file gets its reason."""
-        analyzer = replace(analyzer_for(model), mm_per_pixel=mm_per_pixel, stages=detail == "view")
-        try:
-            points = None if outline is None else np.array(_OUTLINE.validate_json(outline))
-        except ValidationError:
-            raise HTTPException(
-                422, "outline must be a JSON list of at least three [x, y] points."
-            ) from None
+        analyzer = bench.analyzer(model)
+        given: dict[str, Any] = {
+            "mask": mask,
+            "outline_source": outline_source,
+            "mm_per_pixel": mm_per_pixel,
+        }
+        if outline is not None:
+            drawn = f'{{"points": {outline}, "tool": "outline"}}'
+            given["stroke"] = _parse(Stroke, drawn, _BAD_OUTLINE)
 
-        def work(upload: UploadFile) -> dict[str, Any]:
-            return answer(analyzer, upload.filename or "image", upload.file.read(), points, detail)
+        def work(image: UploadFile) -> dict[str, Any]:
+            return answer(analyzer, bench.photo(image, **given), detail)
 
-        return JSONResponse(
-            await asyncio.gather(
-                *(asyncio.wrap_future(pool.submit(work, upload)) for upload in images)
-            )
-        )
+        return JSONResponse(await asyncio.gather(*(bench.run(work, image) for image in images)))
+
+    @app.post("/api/picture", response_class=Response)
+    def shown_picture(
+        image: UploadFile, longest: Annotated[int, Form(ge=16, le=_LARGEST_PICTURE)]
+    ) -> Response:
+        """The image as an upright sRGB JPEG, no larger than `longest` pixels."""
+        address = picture(bench.photo(image).source, longest)
+        return Response(content_of(address), media_type="image/jpeg")
+
+    @app.post("/api/stroke")
+    def draw(
+        image: UploadFile,
+        stroke: Annotated[str, Form(description="JSON with `tool`, `points` and `radius`")],
+        mask: MaskField = "",
+    ) -> dict[str, str]:
+        """The mask after one stroke of the `outline`, `brush` or `eraser` tool."""
+        photo = bench.photo(image, mask=mask, stroke=_parse(Stroke, stroke, _BAD_STROKE))
+        drawn = photo.given_mask(read_image(photo.source, (1, 1)))
+        assert drawn is not None
+        return {"mask": mask_address(drawn, "person")}
 
     @app.post("/api/download/{kind}")
-    def download(
-        kind: Literal["table", "masks", "report"], cards: list[downloads.Card], model: int = 0
-    ) -> Response:
+    def download(kind: downloads.Kind, cards: list[downloads.Card], model: int = 0) -> Response:
         """The table, masks or report, from the `card` objects of earlier answers."""
-        analyzer = replace(analyzer_for(model), scores_only=True)
-        if kind == "table":
-            name, content = "results.csv", downloads.table(cards, analyzer.columns())
-        elif kind == "masks":
-            name, content = "masks.zip", downloads.masks(cards)
-        else:
-            name, content = "report.html", downloads.report(cards, analyzer.model)
         return Response(
-            content,
+            downloads.download(kind, cards, bench.analyzer(model)),
             media_type="application/octet-stream",
-            headers={"content-disposition": f'attachment; filename="{name}"'},
+            headers={"content-disposition": f'attachment; filename="{downloads.FILE_NAMES[kind]}"'},
         )
 
     return app
+
+
+def _parse(kind: type[Parsed], text: str, complaint: str) -> Parsed:
+    try:
+        return kind.model_validate_json(text)
+    except ValidationError:
+        raise LesionlabError(complaint) from None

@@ -1,27 +1,32 @@
-"""The table, masks and report of the page's batch.
+"""The table, masks and report of the page's batch. Each says which model, outline and scale."""
 
-The server keeps nothing, so the page sends it.
-"""
-
-import base64
 import io
 import re
 import zipfile
-from typing import Annotated, Any, Literal
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Literal, TypeAlias
 
 from pydantic import BaseModel, Field
 
+from lesionlab.core.errors import LesionlabError
 from lesionlab.core.files import row_writer
-from lesionlab.inference.batch.outputs import unique_stems
+from lesionlab.inference.analyzer import Analyzer
+from lesionlab.inference.batch.outputs import output_name, unique_stems
 from lesionlab.inference.gallery import Gallery
 from lesionlab.model.model import Model
+from lesionlab.web.answers import model_id, model_name
+from lesionlab.web.masks import Address, Source, content_of, described
 
-Address = Annotated[
-    str,
-    Field(
-        pattern=r"^(data:image/(jpeg|png);base64,([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?)?$"
-    ),
-]
+Kind: TypeAlias = Literal["table", "masks", "report"]
+
+FILE_NAMES = {"table": "results.csv", "masks": "masks.zip", "report": "report.html"}
+_PROVENANCE = ["model", "model_id", "outline_source", "mm_per_pixel"]
+_IN_PIXELS = {
+    "area_mm2": ("area_px", 2),
+    "diameter_mm": ("diameter_px", 1),
+    "perimeter_mm": ("perimeter_px", 1),
+}
 
 
 class Card(BaseModel):
@@ -31,48 +36,91 @@ class Card(BaseModel):
     prediction: str
     flag: Literal["high", "below_threshold", "not_assessed"]
     prior: str
+    image_type: str = ""
     scores: dict[str, float]
     measurements: dict[str, bool | int | float]
     size: tuple[int, int] | None
     picture: Address
     outline: list[tuple[int, int]]
     mask: Address
+    model_id: str = ""
+    outline_source: Source = ""
+    mm_per_pixel: float | None = Field(None, gt=0)
+    labels: dict[str, str] = Field({}, description="More cells for the table, such as `diagnosis`")
 
 
-def _mask_names(cards: list[Card]) -> list[str]:
+def download(kind: Kind, cards: Sequence[Card], analyzer: Analyzer) -> bytes:
+    model = analyzer.model
+    if any(card.model_id not in ("", model_id(model)) for card in cards):
+        raise LesionlabError(
+            f"These results are not from {model_name(model)}; analyse the images again first."
+        )
+    if kind == "table":
+        return _table(cards, replace(analyzer, scores_only=True).columns(), model)
+    return _masks(cards, model) if kind == "masks" else _report(cards, model)
+
+
+def _mask_names(cards: Sequence[Card]) -> list[str]:
     safe = [
         "/".join(p for p in re.split(r"[/\\:\0]", card.image) if p.strip(". ")) or "image"
         for card in cards
     ]
     return [
-        f"masks/{stem}_segmentation.png" if card.mask else ""
+        f"masks/{output_name(stem, '_segmentation.png')}" if card.mask else ""
         for stem, card in zip(unique_stems(safe, ""), cards, strict=True)
     ]
 
 
-def table(cards: list[Card], columns: list[str]) -> bytes:
-    measured = dict.fromkeys(
-        name for card in cards for name in card.measurements
-    )  # pixels, millimetres or both
-    write = row_writer(text := io.StringIO(newline=""), [*columns, *measured])
-    for card, mask in zip(cards, _mask_names(cards), strict=True):
-        row: dict[str, Any] = vars(card) | {
-            f"p_{name}": score for name, score in card.scores.items()
-        }
-        write(row | card.measurements | {"mask": mask})
+def _measurements(card: Card) -> dict[str, float]:
+    """In pixels, and also in millimetres where there is a scale."""
+    pixels = {
+        name: card.measurements[given] / card.mm_per_pixel**power
+        for given, (name, power) in _IN_PIXELS.items()
+        if card.mm_per_pixel and given in card.measurements
+    }
+    return {
+        name: round(value) if name == "area_px" else value
+        for name, value in (pixels | card.measurements).items()
+    }
+
+
+def _provenance(card: Card, model: Model) -> str:
+    return "; ".join(
+        [
+            f"analysed by {model_name(model)} ({model_id(model)})",
+            *([f"outlined by a {card.outline_source}"] if card.outline_source else []),
+            *([f"scale {card.mm_per_pixel:.4g} mm per pixel"] if card.mm_per_pixel else []),
+        ]
+    )
+
+
+def _table(cards: Sequence[Card], columns: list[str], model: Model) -> bytes:
+    measured = [_measurements(card) for card in cards]
+    names = [
+        *columns,
+        *(name for found in measured for name in found),
+        *_PROVENANCE,
+        *(name for card in cards for name in card.labels),
+    ]
+    write = row_writer(text := io.StringIO(newline=""), list(dict.fromkeys(names)))
+    for card, sizes, mask in zip(cards, measured, _mask_names(cards), strict=True):
+        row: dict[str, Any] = card.labels | vars(card) | sizes
+        row |= {f"p_{name}": score for name, score in card.scores.items()}
+        write(row | {"mask": mask, "model": model_name(model), "model_id": model_id(model)})
     return text.getvalue().encode(errors="backslashreplace")
 
 
-def masks(cards: list[Card]) -> bytes:
+def _masks(cards: Sequence[Card], model: Model) -> bytes:
     with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for card, name in zip(cards, _mask_names(cards), strict=True):
             if name:
-                archive.writestr(name, base64.b64decode(card.mask.partition(",")[2]))
+                archive.writestr(name, described(content_of(card.mask), _provenance(card, model)))
     return content.getvalue()
 
 
-def report(cards: list[Card], model: Model) -> bytes:
+def _report(cards: Sequence[Card], model: Model) -> bytes:
     gallery = Gallery()
     for card in cards:
-        gallery.add(vars(card))
+        remarks = filter(None, [card.reason, _provenance(card, model)])
+        gallery.add(vars(card) | {"reason": "; ".join(remarks)})
     return gallery.html(model).encode(errors="backslashreplace")

@@ -1,4 +1,4 @@
-"""What keeps other web pages, and oversized uploads, away from the server."""
+"""What keeps other web pages, outdated pages and oversized uploads away from the server."""
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
@@ -8,14 +8,16 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 MAX_REQUEST_BYTES = 200_000_000
 _TOO_LARGE = f"The upload is over {MAX_REQUEST_BYTES // 10**6} MB; send fewer or smaller images."
 _POLICY = (
-    "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; "
+    "default-src 'self'; img-src 'self' data: blob:; style-src 'self' 'unsafe-inline'; "
     "frame-ancestors 'none'"
 )
 
 
 class Guard:
-    def __init__(self, app: ASGIApp) -> None:
-        self.app = app
+    """`setup` names what is served. A page that was loaded under another one gets 412."""
+
+    def __init__(self, app: ASGIApp, setup: str) -> None:
+        self.app, self.setup = app, setup
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -27,6 +29,10 @@ class Guard:
         if not local or headers.get("origin", f"http://{host}") != f"http://{host}":
             return await JSONResponse(
                 {"detail": "Only this computer's own page may call this server."}, 403
+            )(scope, receive, send)
+        if headers.get("x-lesionlab-setup", self.setup) != self.setup:
+            return await JSONResponse(
+                {"detail": "The server was restarted with other models or options."}, 412
             )(scope, receive, send)
         if int(headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
             return await JSONResponse({"detail": _TOO_LARGE}, 413)(scope, receive, send)
@@ -45,6 +51,7 @@ class Guard:
                 MutableHeaders(scope=message).update(
                     {
                         "content-security-policy": _POLICY,
+                        "cross-origin-resource-policy": "same-origin",
                         "x-content-type-options": "nosniff",
                         "cache-control": "no-store",
                     }

@@ -1,37 +1,47 @@
-async function post(address, options) {
-  const response = await fetch(address, { method: "POST", ...options }).catch(() => {
-    throw new Error("The server does not answer, or the file is over its size limit.");
-  });
-  if (response.ok) return response;
-  const { detail } = await response.json().catch(() => ({}));
-  throw new Error(typeof detail === "string" ? detail : `The server refused the request (${response.status}).`);
+// The server's calls, in the page's own terms.
+import { request } from "./connection.js";
+import { state } from "./state.js";
+
+const ROOM_FOR_FIELDS = 1_000_000;
+
+const parsed = async (content) => JSON.parse(await (await content).text());
+
+function postForm(address, fields) {
+  const body = new FormData();
+  for (const [name, value] of Object.entries(fields)) {
+    if (value instanceof File && value.size > state.about.most_bytes - ROOM_FOR_FIELDS) {
+      throw new Error(`The file is over the page's limit of ${state.about.most_bytes / 1e6} MB; save a smaller copy.`);
+    }
+    if (value instanceof File) body.append(name, value, "upload");
+    else if (value !== "") body.append(name, value);
+  }
+  return request(address, { method: "POST", body });
 }
 
-export const about = await (await fetch("/api/about")).json();
+function postJson(address, content) {
+  return request(address, {
+    method: "POST",
+    body: JSON.stringify(content),
+    headers: { "content-type": "application/json" },
+  });
+}
+
+const imageOf = (entry) => entry.file;
 
 export async function analyze(entry, model, detail) {
-  const body = new FormData();
-  body.append("images", entry.file, "upload");
-  body.append("model", model);
-  body.append("detail", detail);
-  if (entry.scale) body.append("mm_per_pixel", entry.scale);
-  if (entry.outline) body.append("outline", JSON.stringify(entry.outline));
-  try {
-    const [{ card, view }] = await (await post("/api/analyze", { body })).json();
-    return { card: { ...card, image: entry.name }, view };
-  } catch (error) {
-    const blank = { prediction: "", prior: "", scores: {}, measurements: {}, size: null, picture: "", outline: [], mask: "" };
-    return { card: { ...blank, image: entry.name, status: "unreadable", flag: "not_assessed", reason: error.message } };
-  }
+  const { mask, outline_source, mm_per_pixel } = entry.record;
+  const fields = { images: imageOf(entry), model, detail, mask, outline_source, mm_per_pixel };
+  const [{ card, view }] = await parsed(postForm("/api/analyze", fields));
+  return { card: { ...card, image: entry.name }, view };
 }
 
-export async function download(kind, cards, model) {
-  const sent = cards.map((card) => (kind === "report" ? card : { ...card, picture: "" }));
-  const options = { body: JSON.stringify(sent), headers: { "content-type": "application/json" } };
-  const response = await post(`/api/download/${kind}?model=${model}`, options);
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(await response.blob());
-  link.download = response.headers.get("content-disposition").split('"')[1];
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+export async function picture(entry, longest) {
+  return postForm("/api/picture", { image: imageOf(entry), longest });
 }
+
+export async function maskAfter(stroke, entry, mask) {
+  return (await parsed(postForm("/api/stroke", { image: imageOf(entry), stroke: JSON.stringify(stroke), mask }))).mask;
+}
+
+export const sortFolder = (files) => parsed(postJson("/api/folder", files));
+export const downloadOf = (kind, cards, model) => postJson(`/api/download/${kind}?model=${model}`, cards);

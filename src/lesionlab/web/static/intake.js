@@ -1,47 +1,77 @@
-// Files by button, drop or paste, handed on as {file, name}.
-import { byId, complain } from "./dom.js";
+// Files by button, drop or paste. The server decides which files of a folder are images.
+import { sortFolder } from "./api.js";
+import { byId } from "./dom.js";
+import { changed, complain, newEntry, notify, state } from "./state.js";
 
-const isPhoto = (name) =>
-  /\.(jpe?g|jpe|jfif|mpo|png|bmp|tiff?|webp|dcm|dicom|hei[cf])$/i.test(name) &&
-  !/(^|\/)\.|[_\- ](segmentation|mask|seg|gt|superpixels)\.\w+$|(^|\/)masks?\//i.test(name);
+const HEAD_BYTES = 256;
 
-async function* filesUnder(entry, top = true) {
-  const name = entry.fullPath.slice(1);
-  if (entry.isFile) {
-    if (top || isPhoto(name)) yield { file: await new Promise((done, fail) => entry.file(done, fail)), name };
-    return;
+function add(files) {
+  const taken = new Set(state.entries.map(({ name }) => name));
+  for (const { file, name } of files) {
+    let unique = name;
+    for (let copy = 2; taken.has(unique); copy++) unique = name.replace(/(\.[^./]*)?$/, ` (${copy})$1`);
+    taken.add(unique);
+    state.entries.push(newEntry(unique, file));
   }
-  const reader = entry.createReader();
-  for (let part; (part = await new Promise((done, fail) => reader.readEntries(done, fail))).length; ) {
-    for (const child of part) yield* filesUnder(child, false);
+  changed({ selected: state.selected ?? state.entries[0] ?? null });
+}
+
+async function headOf(file) {
+  const bytes = await file
+    .slice(0, HEAD_BYTES)
+    .arrayBuffer()
+    .catch(() => []);
+  return btoa(String.fromCharCode(...new Uint8Array(bytes)));
+}
+
+async function addFolder(files) {
+  const listed = await Promise.all(files.map(async ({ file, name }) => ({ name, head: await headOf(file) })));
+  const { photos, note } = await sortFolder(listed);
+  notify("folder", note);
+  add(photos.map((position) => files[position]));
+}
+
+async function filesUnder(item) {
+  if (item.isFile) return [{ file: await new Promise(item.file.bind(item)), name: item.fullPath.slice(1) }];
+  const reader = item.createReader();
+  const found = [];
+  for (;;) {
+    const children = await new Promise(reader.readEntries.bind(reader));
+    if (!children.length) return found.flat();
+    for (const child of children) found.push(await filesUnder(child));
   }
 }
 
-export function listenForFiles(add) {
-  const named = (files) => [...files].map((file) => ({ file, name: file.webkitRelativePath || file.name }));
-  for (const [button, input] of [["choose", "files"], ["choose-folder", "folder"]]) {
-    byId(button).onclick = () => byId(input).click();
-    byId(input).onchange = ({ target }) => {
-      add(named(target.files).filter(({ name }) => input === "files" || isPhoto(name)));
-      target.value = "";
-    };
-  }
-  document.onpaste = ({ clipboardData }) => clipboardData.files.length && add(named(clipboardData.files));
+const named = (files) => [...files].map((file) => ({ file, name: file.webkitRelativePath || file.name }));
+
+async function addDropped({ items, files }) {
+  const folders = [...items].map((item) => item.webkitGetAsEntry()).filter((item) => item?.isDirectory);
+  add(named(files).filter(({ name }) => !folders.some((folder) => folder.name === name)));
+  if (folders.length) await addFolder((await Promise.all(folders.map(filesUnder))).flat());
+}
+
+export function listenForFiles() {
+  byId("choose").onclick = () => byId("files").click();
+  byId("choose-folder").onclick = () => byId("folder").click();
+  byId("files").onchange = ({ target }) => {
+    add(named(target.files));
+    target.value = "";
+  };
+  byId("folder").onchange = ({ target }) => {
+    addFolder(named(target.files)).catch(complain);
+    target.value = "";
+  };
+  document.onpaste = ({ clipboardData }) => {
+    add(named(clipboardData.files));
+  };
   document.ondragover = (event) => {
     event.preventDefault();
     byId("drop").classList.add("over");
   };
   document.ondragleave = () => byId("drop").classList.remove("over");
-  document.ondrop = async (event) => {
+  document.ondrop = (event) => {
     event.preventDefault();
     byId("drop").classList.remove("over");
-    const entries = [...event.dataTransfer.items].map((item) => item.webkitGetAsEntry()).filter(Boolean);
-    const found = entries.length ? [] : named(event.dataTransfer.files);
-    try {
-      for (const entry of entries) for await (const file of filesUnder(entry)) found.push(file);
-      add(found);
-    } catch (error) {
-      complain(error);
-    }
+    addDropped(event.dataTransfer).catch(complain);
   };
 }

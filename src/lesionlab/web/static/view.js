@@ -1,116 +1,156 @@
-// One image under one model: layers, scores, measurements and stages.
-import { about } from "./api.js";
-import { byId, element } from "./dom.js";
+// One pane: an image under a model, with its layers, tools and facts.
+import { analyze } from "./api.js";
+import { byId, changeDetector, element, sentence, setAttributes, setText } from "./dom.js";
+import { badgeOf, flagExplanation, measurementRows, remarksOn, scoreRows } from "./facts.js";
+import { remove } from "./order.js";
+import { FIRST_SIDE, FULL_SIDE, pictureAddress } from "./pictures.js";
+import { analysed, retryFailures } from "./queue.js";
 import { Stage } from "./stage.js";
+import { cardOf, changed, complain, failureOf, isCurrent, servedModel, state } from "./state.js";
+import { Tools } from "./tools.js";
 
-const HINTS = {
-  correct: "Drag around the lesion, or click its corners.",
-  ruler: "Drag along a ruler, and enter that length:",
-};
-const sentence = (text) => text && text[0].toUpperCase() + text.slice(1).replace(/\.?$/, ".");
+const pathOf = (lines, ending = "") => lines.map((points) => `M${points.join("L")}${ending}`).join("");
 
-export function badgeOf(card, long = false) {
-  if (card.status !== "ok") return ["refused", card.status === "unsuitable" ? "Refused" : "Unreadable"];
-  return [card.flag, long ? about.flags[card.flag] : card.prediction + (card.flag === "high" ? ", flagged" : "")];
-}
+export class View {
+  root = byId("view").content.firstElementChild.cloneNode(true);
+  find = (selector) => this.root.querySelector(selector);
+  stage = new Stage(this.find("svg"), () => this.#stageMoved());
+  tools = new Tools(this);
+  #newSubject = changeDetector();
+  #newCard = changeDetector();
+  #newStrokes = changeDetector();
+  #newExtras = changeDetector();
+  #shown = {}; // what has been fetched for the present image and model
 
-function measurementRows(m) {
-  if (!("colour_count" in m)) return [];
-  const unit = "area_mm2" in m ? "mm" : "px";
-  const digits = unit === "mm" ? 1 : 0;
-  const size = (value, suffix) =>
-    `${m.runs_off_frame ? "at least " : ""}${value.toLocaleString("en", { maximumFractionDigits: digits })} ${suffix}`;
-  const pair = (kind, places) => ["major", "minor"].map((axis) => m[`${kind}_asymmetry_${axis}`].toFixed(places)).join(", ");
-  const colours = Object.entries(about.colours).filter(([name]) => m[`share_${name}`] >= 0.005);
-  return [
-    ...(m.runs_off_frame ? [["The lesion runs off the frame", ""]] : []),
-    ["Longest diameter", size(m[`diameter_${unit}`], unit)],
-    ["Area", size(m.area_mm2 ?? m.area_px, `${unit}²`)],
-    ["Perimeter", size(m[`perimeter_${unit}`], unit)],
-    ["Shape asymmetry (major, minor axis)", pair("shape", 2)],
-    ["Colour asymmetry (ΔE)", pair("colour", 1)],
-    ["Border irregularity (circle: 1)", m.border_irregularity.toFixed(2)],
-    ["Border abruptness (sharp: 1)", m.border_abruptness.toFixed(2)],
-    ...colours.map(([name, rgb]) => [
-      element("span", {}, element("i", { className: "swatch", style: `background: rgb(${rgb})` }), sentence(name.replace("_", " ")).slice(0, -1)),
-      `${Math.round(100 * m[`share_${name}`])}%`,
-    ]),
-  ];
-}
-
-// `change` is called with the user's new outline or scale.
-export function buildView(entry, model, { card, view }, change) {
-  const root = byId("view").content.firstElementChild.cloneNode(true);
-  const find = (selector) => root.querySelector(selector);
-  const [kind, words] = badgeOf(card, true);
-  find("h3").textContent = entry.name;
-  find(".model").textContent = [`Model: ${about.models[model].name}`, entry.outline && "your outline"].filter(Boolean).join("; ");
-  find(".badge").classList.add(kind);
-  find(".badge").textContent = words;
-  find(".reason").textContent = sentence(card.reason);
-  find(".stage").hidden = find(".stages").hidden = !view;
-  if (!view) return root;
-
-  for (const image of root.querySelectorAll("image")) {
-    image.setAttribute("height", card.size[0]);
-    image.setAttribute("width", card.size[1]);
-  }
-  find(".photo").setAttribute("href", view.picture);
-  find(".outline").setAttribute("points", card.outline.join(" "));
-  find(".axes").setAttribute("d", view.axes.map(([from, to]) => `M${from}L${to}`).join(""));
-  const heat = (name) => {
-    if (view.heatmaps[name]) find(".heatmap").setAttribute("href", view.heatmaps[name]);
-    for (const row of find(".scores").children) row.ariaCurrent = row.value === name;
-  };
-  for (const [name, score] of Object.entries(card.scores).sort((a, b) => b[1] - a[1])) {
-    const bar = element("span", {}, element("i", { style: `width: ${100 * score}%` }));
-    const onclick = () => {
-      heat(name);
-      if (!byId("layer-heatmap").checked) byId("layer-heatmap").click();
+  constructor() {
+    this.find("[data-do=remove]").onclick = () => remove(this.entry);
+    this.find("[data-do=retry]").onclick = () => {
+      this.#shown = {};
+      retryFailures();
     };
-    const properties = { className: "score", value: name, title: "Show the evidence for this class", onclick };
-    find(".scores").append(element("button", properties, element("span", {}, about.models[model].classes[name]), element("span", {}, score.toFixed(2)), bar));
+    this.find(".stages").ontoggle = () => changed();
   }
-  heat(card.prediction);
-  for (const cells of measurementRows(card.measurements)) {
-    find(".measures").append(element("tr", {}, ...cells.map((cell) => element("td", {}, cell))));
-  }
-  for (const [title, src] of Object.entries(view.stages)) {
-    find(".stages div").append(element("figure", {}, element("img", { src, alt: "" }), element("figcaption", {}, title)));
-  }
-  addTools(find, new Stage(find("svg"), card.size), entry, change);
-  return root;
-}
 
-function addTools(find, stage, entry, change) {
-  let tool = null;
-  const begin = (name) => {
-    tool = name;
-    stage.draw({ correct: 5000, ruler: 2 }[name] ?? 0);
-    find(".prompt").hidden = !name;
-    find(".tools").hidden = Boolean(name);
-    find(".length").hidden = name !== "ruler";
-    find(".hint").textContent = HINTS[name] ?? "";
-    stage.svg.focus();
-  };
-  const actions = {
-    in: () => stage.zoom(1.4),
-    out: () => stage.zoom(1 / 1.4),
-    fit: () => stage.fit(),
-    correct: () => begin("correct"),
-    ruler: () => begin("ruler"),
-    cancel: () => begin(null),
-    reset: () => change({ outline: null, scale: null }),
-  };
-  for (const [name, action] of Object.entries(actions)) find(`[data-do=${name}]`).onclick = action;
-  find("[data-do=reset]").hidden = !entry.outline && !entry.scale;
-  find(".stage").addEventListener("keydown", ({ key }) => key === "Escape" && begin(null));
-  find(".prompt").onsubmit = (event) => {
-    event.preventDefault();
-    const [first, second, third] = stage.points;
-    const length = second && Math.hypot(second[0] - first[0], second[1] - first[1]);
-    if (tool === "correct" && third) change({ outline: stage.points.map((point) => point.map((v) => v - 0.5)) });
-    else if (tool === "ruler" && length) change({ scale: find(".length input").valueAsNumber / length });
-    else find(".hint").textContent = `Nothing is drawn yet. ${HINTS[tool]}`;
-  };
+  show(entry, model) {
+    Object.assign(this, { entry, model });
+    if (this.#newSubject(entry, servedModel(model).id)) this.#clear();
+    analysed(entry, model);
+    const card = cardOf(entry, model);
+    if (card?.size && !this.#shown.side) this.#frame(card);
+    if (this.#newCard(card, this.#shown)) this.#showCard(card);
+    if (this.#newStrokes(entry.strokes)) this.#showStrokes();
+    this.#showStatus(card);
+    this.#showExtras(card);
+  }
+
+  #clear() {
+    this.#shown = {};
+    this.tools.hold(null);
+    this.find(".photo").removeAttribute("href");
+  }
+
+  #frame({ size, picture }) {
+    for (const image of this.root.querySelectorAll("image")) setAttributes(image, { height: size[0], width: size[1] });
+    if (picture) setAttributes(this.find(".photo"), { href: picture });
+    this.#fetchPicture(FIRST_SIDE);
+    this.stage.frame(size);
+  }
+
+  async #fetchPicture(side) {
+    const shown = Object.assign(this.#shown, { side });
+    try {
+      const href = await pictureAddress(this.entry, side);
+      if (shown === this.#shown && shown.side === side) setAttributes(this.find(".photo"), { href });
+      shown.hasPicture = true;
+    } catch (error) {
+      shown.failure = error.message;
+    }
+    changed();
+  }
+
+  #stageMoved() {
+    const { share, width, height } = this.stage;
+    if (share < 1 && Math.max(width, height) > FIRST_SIDE && this.#shown.side === FIRST_SIDE)
+      this.#fetchPicture(FULL_SIDE);
+    this.tools.paint();
+  }
+
+  #showStatus(card) {
+    const { entry, model, find } = this;
+    const { mask, outline_source, mm_per_pixel } = entry.record;
+    const failure = failureOf(entry, model) ?? this.#shown.failure;
+    const waiting =
+      !isCurrent(entry, model) || entry.strokes.length > 0 || Boolean(card?.size && !this.#shown.hasPicture);
+    const [kind, words] = badgeOf(entry, model, true);
+    const origins = [
+      `Model: ${servedModel(model).name}`,
+      mask && (outline_source === "model" ? "accepted outline" : "your outline"),
+      mm_per_pixel && `${Number(Number(mm_per_pixel).toPrecision(3))} mm per pixel`,
+    ];
+    setText(find("h3"), entry.name);
+    setText(find(".model"), origins.filter(Boolean).join("; "));
+    setText(find(".badge"), words);
+    setText(find(".failure span"), failure ?? "");
+    find(".badge").className = `badge ${kind}`;
+    find(".failure").hidden = !failure;
+    find(".busy").hidden = !waiting || Boolean(failure);
+    this.root.ariaBusy = !find(".busy").hidden;
+    find(".measures").hidden = !isCurrent(entry, model); // they are of the earlier outline or scale
+    find("[data-do=clear-outline]").hidden = !mask;
+    find("[data-do=clear-scale]").hidden = !mm_per_pixel;
+  }
+
+  #showCard(card) {
+    const { find, model } = this;
+    const chooseHeatmap = (name) => {
+      this.#shown.heatmap = name;
+      changed({ layers: { ...state.layers, heatmap: true } });
+    };
+    find(".stage").hidden = card?.status === "unreadable";
+    find(".stage").inert = !card;
+    find(".stages").hidden = !card?.size;
+    find(".why").hidden = card?.status !== "ok";
+    find(".why p").textContent = card ? flagExplanation(card, servedModel(model)) : "";
+    find(".reason").textContent = sentence(card?.reason ?? "");
+    find(".remarks").textContent = card ? remarksOn(card, model) : "";
+    find(".scores").replaceChildren(...(card ? scoreRows(card, model, chooseHeatmap) : []));
+    find(".measures").replaceChildren(...(card ? measurementRows(card) : []));
+    setAttributes(find(".outline"), { d: pathOf(card?.borders ?? [], "Z") });
+    setAttributes(find(".axes"), { d: pathOf(card?.axes ?? []) });
+  }
+
+  #showStrokes() {
+    const paths = this.entry.strokes.map(({ tool, points, radius = 0 }) => {
+      const path = document.createElementNS(this.stage.svg.namespaceURI, "path");
+      setAttributes(path, {
+        class: `by-${tool}`,
+        d: pathOf([points], tool === "outline" ? "Z" : "h0"),
+        "stroke-width": 2 * radius,
+      });
+      return path;
+    });
+    this.find(".strokes").replaceChildren(...paths);
+  }
+
+  // Heatmaps and stages run the model again, so they are fetched only when they are on view.
+  #showExtras(card) {
+    const { find } = this;
+    const shown = this.#shown;
+    if (card?.size && !shown.asked && (state.layers.heatmap || find(".stages").open)) {
+      shown.asked = true;
+      analyze(this.entry, this.model, "view").then(({ view }) => {
+        shown.extras = view;
+        changed();
+      }, complain);
+    }
+    const name = shown.heatmap ?? card?.prediction;
+    for (const row of find(".scores").children) row.ariaCurrent = row.value === name;
+    if (!this.#newExtras(shown.extras, name)) return;
+    const href = shown.extras?.heatmaps[name];
+    if (href) setAttributes(find(".heatmap"), { href });
+    else find(".heatmap").removeAttribute("href");
+    const figure = ([title, src]) =>
+      element("figure", {}, element("img", { src, alt: "" }), element("figcaption", {}, title));
+    find(".stages div").replaceChildren(...Object.entries(shown.extras?.stages ?? {}).map(figure));
+  }
 }

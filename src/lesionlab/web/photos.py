@@ -1,0 +1,25 @@
+"""A photograph that a request is about, with the outline and scale that its user gave it."""
+
+from dataclasses import dataclass
+
+from lesionlab.core.errors import LesionlabError
+from lesionlab.core.types import Mask
+from lesionlab.images.decode import Decoded
+from lesionlab.images.geometry import shape_of
+from lesionlab.web.masks import Source, Stroke, mask_at
+
+
+@dataclass(frozen=True)
+class Photo:
+    name: str
+    source: bytes | str  # an upload's content, or the path of a project's image
+    mask: str = ""  # a data: address
+    stroke: Stroke | None = None  # drawn on top of the mask
+    outline_source: Source = "person"
+    mm_per_pixel: float | None = None
+
+    def given_mask(self, decoded: Decoded) -> Mask | None:
+        mask = mask_at(self.mask) if self.mask else None
+        if mask is not None and shape_of(mask) != decoded.size:
+            raise LesionlabError(f"The mask does not have the size of {self.name}; draw it again.")
+        return self.stroke.on(mask, decoded.size) if self.stroke else mask

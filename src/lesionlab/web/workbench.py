@@ -1,0 +1,59 @@
+"""What one server offers, and the threads that do its work."""
+
+import asyncio
+import hashlib
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from fastapi import UploadFile
+
+from lesionlab.core.classes import describe_class
+from lesionlab.core.errors import LesionlabError
+from lesionlab.core.text import FLAG_WORDS
+from lesionlab.core.version import __version__
+from lesionlab.features.abcd import COLOURS
+from lesionlab.inference.analyzer import Analyzer, Prior
+from lesionlab.model.model import Model
+from lesionlab.parallel.threads import usable_cores
+from lesionlab.web import guard
+from lesionlab.web.answers import model_id, model_name
+from lesionlab.web.photos import Photo
+
+T = TypeVar("T")
+
+
+class Workbench:
+    def __init__(self, models: Sequence[Model]) -> None:
+        self._analyzers = [Analyzer(model, Prior.of("equal", model)) for model in models]
+        self._pool = ThreadPoolExecutor(usable_cores())  # more at once would only cost memory
+        self.about: dict[str, Any] = {
+            "models": [_about_model(model) for model in models],
+            "flags": FLAG_WORDS,
+            "colours": COLOURS,
+            "most_bytes": guard.MAX_REQUEST_BYTES,
+        }
+        self.about["setup"] = hashlib.sha256(ascii([__version__, self.about]).encode()).hexdigest()
+
+    def analyzer(self, number: int) -> Analyzer:
+        if not 0 <= number < len(self._analyzers):
+            raise LesionlabError(f"model must be from 0 to {len(self._analyzers) - 1}.")
+        return self._analyzers[number]
+
+    def photo(self, image: UploadFile, **given: Any) -> Photo:
+        return Photo(image.filename or "image", image.file.read(), **given)
+
+    async def run(self, work: Callable[..., T], *arguments: Any) -> T:
+        return await asyncio.wrap_future(self._pool.submit(work, *arguments))
+
+
+def _about_model(model: Model) -> dict[str, Any]:
+    return {
+        "name": model_name(model),
+        "id": model_id(model),
+        "classes": {name: describe_class(name) for name in model.classes},
+        "class_order": model.classes,  # JavaScript reorders keys that look like numbers
+        "concerning": model.flag.concerning,
+        "target_sensitivity": model.flag.target_sensitivity,
+        "outlines": "mask" in model.recipe.provides(),
+    }
