@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtr, stdtrit
 
 from lesionlab.core.types import Array
+from lesionlab.metrics.intervals import effective_count, exact_interval
 
 K = TypeVar("K", bound=Hashable)
 
@@ -69,19 +70,16 @@ def means(columns: Mapping[str, Array], groups: Array) -> dict[str, Any]:
     support = {name: len(np.unique(groups[~np.isnan(c)])) for name, c in columns.items()}
     values, intervals = estimate(statistic, groups, support)
     for name, column in columns.items():
-        intervals[name] = honest_interval(values[name], intervals[name], groups[~np.isnan(column)])
+        known = ~np.isnan(column)
+        if support[name] < FEWEST_GROUPS or np.isin(column[known], (0, 1)).all():
+            intervals[name] = share_interval(column[known], groups[known])
     return values | {"intervals": intervals}
 
 
-def honest_interval(
-    share: float | None, found: list[float] | None, groups: Array
-) -> list[float] | None:
-    """Resampling a perfect score gives an interval of no width, so use the exact binomial one."""
-    count = len(np.unique(groups))
-    if count < FEWEST_GROUPS:
+def share_interval(hits: Array, groups: Array) -> list[float] | None:
+    if len(np.unique(groups)) < FEWEST_GROUPS:
         return None
-    bound = 0.025 ** (1 / count)
-    return [bound, 1.0] if share == 1 else [0.0, 1 - bound] if share == 0 else found
+    return exact_interval(float(hits.mean()), effective_count(hits, groups))
 
 
 def ratio(top: Array, bottom: Array) -> Array:

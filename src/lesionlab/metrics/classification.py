@@ -6,7 +6,15 @@ from typing import Any
 import numpy as np
 
 from lesionlab.core.types import Array
-from lesionlab.metrics.bootstrap import FEWEST_GROUPS, Statistic, estimate, honest_interval, ratio
+from lesionlab.metrics.bootstrap import (
+    FEWEST_GROUPS,
+    Statistic,
+    number,
+    ratio,
+    replicate,
+    share_interval,
+)
+from lesionlab.metrics.intervals import auc_interval, effective_count, exact_interval, mean_interval
 
 PER_CLASS = ("sensitivity", "specificity", "precision", "f1", "auc", "accuracy")
 OVERALL = {
@@ -76,32 +84,24 @@ def classification_metrics(
     truth: Array, scores: Array, classes: Sequence[str], groups: Array
 ) -> dict[str, Any]:
     """Figures with 95% intervals. Averages run over the classes that occur in `truth`."""
-    counts = [len(np.unique(groups[truth == n])) for n in range(len(classes))]
-    support: dict[Any, float] = dict.fromkeys(
-        ("balanced_accuracy", "macro_auc"), balanced_support(truth, groups)
-    )
-    support |= {
-        (name, n): counts[n] for name in ("sensitivity", "f1", "auc") for n in range(len(classes))
-    }
-    values, intervals = estimate(class_statistic(truth, scores), groups, support)
+    statistic = class_statistic(truth, scores)
+    values = {name: number(v[0]) for name, v in statistic(np.ones((1, len(groups)))).items()}
     called = top_class(scores)
+    intervals: dict[Any, list[float] | None] = dict.fromkeys(values)
+    if len(np.unique(groups)) >= FEWEST_GROUPS:
+        resampled = replicate(statistic, groups)
+        intervals |= _intervals(truth, called, groups, len(classes), values, resampled)
     per_class, notes = {}, []
     for n, name in enumerate(classes):
-        count = counts[n]
         spans = {figure: intervals[figure, n] for figure in PER_CLASS}
-        for figure, rows in (
-            ("sensitivity", truth == n),
-            ("specificity", truth != n),
-            ("precision", called == n),
-        ):
-            spans[figure] = honest_interval(values[figure, n], spans[figure], groups[rows])
-        if not count:
+        if not (count := len(np.unique(groups[truth == n]))):
             notes.append(f"{name} does not occur in the truth, and is left out of the averages.")
         elif count < FEWEST_GROUPS:
-            spans |= {"f1": None, "auc": None}
             notes.append(
                 f"{name} has too few patients or lesions ({count}) for an interval of its own."
             )
+        if count < FEWEST_GROUPS:
+            spans |= {"f1": None, "auc": None}
         per_class[name] = {figure: values[figure, n] for figure in PER_CLASS}
         per_class[name] |= {"images": int((truth == n).sum()), "intervals": spans}
     if ties := int((called < 0).sum()):
@@ -109,16 +109,64 @@ def classification_metrics(
     confusion = np.zeros((len(classes), len(classes) + 1), int)
     np.add.at(confusion, (truth, called), 1)
     overall = ("accuracy", *OVERALL)
-    spans = {name: intervals[name] for name in overall}
-    for name in ("accuracy", "balanced_accuracy"):
-        spans[name] = honest_interval(values[name], spans[name], groups)
     return {name: values[name] for name in overall} | {
-        "intervals": spans,
+        "intervals": {name: intervals[name] for name in overall},
         "per_class": per_class,
         "classes": list(classes),
         "confusion_matrix": confusion[:, : None if ties else -1].tolist(),
         "notes": notes,
     }
+
+
+def _intervals(
+    truth: Array,
+    called: Array,
+    groups: Array,
+    class_count: int,
+    values: dict[Any, Any],
+    resampled: dict[Any, Array],
+) -> dict[Any, list[float] | None]:
+    found: dict[Any, list[float] | None] = {"accuracy": share_interval(called == truth, groups)}
+    parts: dict[str, dict[int, list[float]]] = {part: {} for part in OVERALL.values()}
+    for n in range(class_count):
+        real, said = truth == n, called == n
+        agree = real == said
+        rows_of = {
+            "sensitivity": real,
+            "specificity": ~real,
+            "precision": said,
+            "accuracy": np.ones_like(real),
+        }
+        for name, rows in rows_of.items():
+            found[name, n] = share_interval(agree[rows], groups[rows])
+            if name in parts and real.any() and rows.any():
+                count = effective_count(agree[rows], groups[rows])
+                parts[name][n] = exact_interval(values[name, n], count)
+        # F1 rises with the share of hits among the images that are, or are called, this class.
+        span = share_interval(agree[real | said], groups[real | said])
+        found["f1", n] = span and [2 * share / (1 + share) for share in span]
+        if values["auc", n] is not None:
+            sides = len(np.unique(groups[real])), len(np.unique(groups[~real]))
+            variance = float(np.nanvar(resampled["auc", n]))
+            found["auc", n] = parts["auc"][n] = auc_interval(values["auc", n], *sides, variance)
+    for name, part in OVERALL.items():
+        if spans := parts[part]:
+            # Only sensitivities rest on separate images; the other figures share their errors.
+            together = _correlations(
+                [resampled[part, n] for n in spans], float(part != "sensitivity")
+            )
+            figures = np.array([values[part, n] for n in spans])
+            found[name] = mean_interval(figures, list(spans.values()), together)
+    return found
+
+
+def _correlations(resampled: list[Array], where_unknown: float) -> Array:
+    """A figure that never varies, such as a perfect one, has none that can be measured."""
+    centred = np.nan_to_num([figure - np.nanmean(figure) for figure in resampled])
+    lengths = np.linalg.norm(centred.round(12), axis=1)
+    found = np.nan_to_num(ratio(centred @ centred.T, np.outer(lengths, lengths)), nan=where_unknown)
+    np.fill_diagonal(found, 1)
+    return found
 
 
 def reliability(truth: Array, scores: Array, bins: int = 10) -> tuple[Array, Array, Array]:
