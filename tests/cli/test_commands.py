@@ -1,12 +1,15 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pytest
 from PIL import Image
 
 import lesionlab as ll
+from lesionlab.runtime.graph import Graph
 from lesionlab.training import fitting
 
 
@@ -83,3 +86,27 @@ def test_analyze_imports_nothing_heavy(sample):
     }
     assert "onnxruntime" in imported
     assert not imported & {"torch", "pandas", "sklearn", "scipy", "numba", "matplotlib", "pydantic"}
+
+
+def test_redirected_output_takes_any_name_under_a_windows_code_page(photos):
+    (photos / "a.jpg").rename(photos / "Łukasz_1.jpg")
+    done = subprocess.run(
+        [sys.executable, "-m", "lesionlab", "analyze", photos],
+        capture_output=True,
+        env=os.environ | {"PYTHONIOENCODING": "cp1252"},
+    )
+    assert done.returncode == 0 and "Łukasz_1.jpg" in done.stdout.decode()
+
+
+def test_the_first_command_warns_of_nothing(sample, tmp_path):
+    command = [sys.executable, "-m", "lesionlab", "analyze", sample, "--out", tmp_path]
+    assert b"Warning" not in subprocess.run(command, capture_output=True, check=True).stderr
+
+
+def test_telemetry_is_turned_off_even_if_onnx_runtime_came_first(monkeypatch):
+    import onnxruntime
+
+    monkeypatch.setattr(onnxruntime, "disable_telemetry_events", turn_off := Mock())
+    with pytest.raises(Exception, match=r"(?i)protobuf"):
+        Graph(b"no graph")
+    assert turn_off.called

@@ -1,4 +1,7 @@
 import io
+import subprocess
+import sys
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
@@ -9,11 +12,12 @@ from hypothesis import strategies as st
 from PIL import Image, ImageCms, ImageOps
 
 from lesionlab.core.errors import UnreadableImageError
-from lesionlab.images import formats
+from lesionlab.images import limits
 from lesionlab.images.decode import read_image, read_mask
 from lesionlab.images.geometry import to_stored
 
 PIXELS, MASK = draw_lesion(0, size=(60, 80))
+KINDS = ["JPEG", "PNG", "BMP", "TIFF", "WEBP", "AVIF", "GIF", "JPEG2000", "PPM"]
 
 
 def saved(picture, kind, **options):
@@ -157,20 +161,48 @@ def test_too_many_pixels_are_refused_before_decoding():
         read_image(saved(Image.new("1", (12_000, 11_000)), "PNG")[:200])
 
 
-@given(
-    st.sampled_from(["JPEG", "PNG", "BMP", "TIFF", "WEBP"]),
-    st.integers(0, 300),
-    st.binary(min_size=1, max_size=2),
-)
-def test_damage_gives_an_image_or_a_reason(kind, position, noise):
+@given(st.sampled_from(KINDS), st.floats(0.01, 0.95))
+def test_a_truncated_file_is_refused_and_never_half_read(kind, share):
     content = saved(PIXELS, kind)
-    try:
-        assert (
-            read_image(content[:position] + noise + content[position + len(noise) :]).image.shape[2]
-            == 3
-        )
-    except UnreadableImageError as error:
-        assert error.reason
+    with pytest.raises(UnreadableImageError, match=r"incomplete|not a JPEG"):
+        read_image(content[: int(len(content) * share)])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_format_can_be_decoded_small(kind):
+    small = read_image(saved(PIXELS, kind), at_least=(30, 40))
+    assert small.size == (60, 80)
+    assert distance(small.image, cv2.resize(PIXELS, (40, 30), interpolation=cv2.INTER_AREA)) < 4
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+@pytest.mark.parametrize("channels", [slice(None), 0])
+@pytest.mark.parametrize(("dimmed", "noise"), [(5, 1), (10, 1), (20, 0)])
+def test_a_dim_sixteen_bit_image_stays_dim(suffix, channels, dimmed, noise):
+    dim = (PIXELS // dimmed)[..., channels]
+    content = cv2.imencode(suffix, dim * np.uint16(257) + np.uint16(noise))[1].tobytes()
+    decoded = read_image(content)
+    assert (decoded.image[..., ::-1][..., channels] == dim).all() and not decoded.notes
+
+
+def test_twelve_bits_are_said_to_be_assumed_and_a_stated_depth_is_used():
+    grey = PIXELS[..., 0].astype(np.uint16)
+    assert "12-bit" in read_image(saved(grey * 16, "PNG")).notes[0]
+    stated = read_image(saved(grey * 64, "TIFF", tiffinfo={281: 16383}))
+    assert distance(stated.image[..., 0], grey) < 1 and not stated.notes
+
+
+@pytest.mark.parametrize("error", [MemoryError(), OSError("out of memory when reading image file")])
+def test_a_lack_of_memory_is_not_called_damage(monkeypatch, error):
+    content = saved(PIXELS, "PNG")
+    monkeypatch.setattr("PIL.PngImagePlugin.PngImageFile.load", Mock(side_effect=error))
+    with pytest.raises(UnreadableImageError, match="not enough memory"):
+        read_image(content)
+
+
+def test_importing_the_decoder_leaves_pillows_warnings_on():
+    code = "import warnings, lesionlab.images.decode; print(warnings.filters)"
+    assert b"PIL" not in subprocess.check_output([sys.executable, "-c", code])
 
 
 def dicom():
@@ -193,6 +225,6 @@ def heic():
 def test_optional_formats_and_their_missing_extra(make, monkeypatch):
     content = make()
     assert distance(read_image(content).image) < 3
-    monkeypatch.setattr(formats, "find_spec", lambda _: None)
+    monkeypatch.setattr(limits, "find_spec", lambda _: None)
     with pytest.raises(UnreadableImageError, match=f"the {make.__name__} extra"):
         read_image(content)

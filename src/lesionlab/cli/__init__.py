@@ -1,8 +1,10 @@
 """The command line. It only parses options, calls the library and prints."""
 
+import io
 import logging
 import os
 import sys
+import warnings
 
 import click
 
@@ -50,6 +52,12 @@ class _Messages(logging.Handler):
 def main(arguments: list[str] | None = None) -> None:
     log.handlers, log.propagate = [_Messages()], False
     log.setLevel(logging.INFO)
+    # Windows gives redirected output a code page that lacks most of the world's letters.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # We set the size limit, and give a damaged file its reason.
+    warnings.filterwarnings("ignore", module=r"PIL\.")
     # We run an image per core; libraries that also spread each call would only compete.
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -64,6 +72,8 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(130)  # Ctrl-C; Click's own status would mean "finished"
     except LesionlabError as error:
         _fail(str(error))
+    except MemoryError:
+        _fail("There is not enough memory; close other programs, or use fewer --workers.")
     except OSError as error:
         _fail(
             f"{error.filename or 'A file'}: {error.strerror or error}; check the path, "

@@ -15,6 +15,10 @@ class UnreadableImageError(LesionlabError):
         self.reason = reason
 
 
+class UnusableMaskError(LesionlabError):
+    """A mask that is ambiguous, or does not fit its image."""
+
+
 def some(items: Iterable[object], limit: int = 5) -> str:
     """List the first few items for a message.
 

@@ -46,9 +46,9 @@ _BEGINNINGS = {
         rb'{\s+"images": \d+,\s+"groups"',
         _TITLE % b"Evaluation",
     ],
-    "compare": [rb"method,[^\r]*,error\r\n", rb'{\s+"ranking"', _TITLE % b"Comparison"],
+    "compare": [rb"method,[^\r]*,error\r\n", rb'{\s+"ranking"', _TITLE % b"Comparison", *_MODEL],
     "audit": [rb"first,second,kind,[^\r]*,second_label\r\n", rb'{\s+"counts"', _TITLE % b"Audit"],
-    "split": [rb"image,split(,fold)?\r\n"],
+    "split": [rb"image,split(,fold)?(,group)?\r\n"],
     "train": _MODEL,
     "calibrate": _MODEL,
 }

@@ -1,28 +1,26 @@
-"""The only decoder: training, analysis and evaluation all read images through it."""
+"""The only decoder: training, analysis and evaluation all read images and masks through it."""
 
 import io
-import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 import PIL.Image
 
-from lesionlab.core.errors import LesionlabError, UnreadableImageError
+from lesionlab.core.errors import LesionlabError, UnreadableImageError, UnusableMaskError
 from lesionlab.core.files import AnyPath
 from lesionlab.core.types import Array, Image, Mask, Size
-from lesionlab.images.formats import MissingExtraError, open_picture
-from lesionlab.images.geometry import lies_across, shape_of, to_upright
-from lesionlab.images.pixels import to_eight_bits, to_srgb
+from lesionlab.images.encode import is_ours
+from lesionlab.images.formats import open_picture
+from lesionlab.images.geometry import lies_across, same_aspect, shape_of, to_upright
+from lesionlab.images.limits import MAX_FILE_BYTES, TOO_LARGE, UnsupportedError
+from lesionlab.images.pixels import ASSUMED, SPACING, in_eight_bits, to_eight_bits, to_srgb
 
-MAX_PIXELS = 120_000_000
-MAX_FILE_BYTES = 500_000_000
-_TOO_LARGE = f"larger than the limit of {MAX_PIXELS // 10**6} megapixels; save a smaller copy"
+OUT_OF_MEMORY = "there is not enough memory for it; use fewer --workers, or save a smaller copy"
 _ORIENTATION_TAG = 0x0112
-
-# We set the size limit, and give a damaged file its reason.
-warnings.filterwarnings("ignore", module=r"PIL\.")
+_QUARTER_TURNS = (5, 6, 7, 8)
 
 
 @dataclass(frozen=True)
@@ -30,6 +28,9 @@ class Decoded:
     image: Image  # upright, and possibly smaller than the original
     size: Size  # of the upright original
     orientation: int = 1  # the EXIF turn that was applied
+    path: str = ""
+    spacing: tuple[float, float] | None = None  # a pixel's height and width in millimetres
+    notes: tuple[str, ...] = ()  # what had to be assumed
 
 
 def read_image(source: AnyPath | bytes, at_least: Size | None = None) -> Decoded:
@@ -38,32 +39,8 @@ def read_image(source: AnyPath | bytes, at_least: Size | None = None) -> Decoded
     With `at_least`, detail beyond that size (in either orientation) may be skipped, which makes
     large JPEGs several times faster.
     """
-    name = "image" if isinstance(source, bytes) else source
-    try:
-        with io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file:
-            length = file.seek(0, io.SEEK_END)
-            if not length:
-                raise UnreadableImageError(name, "the file is empty; copy it again")
-            if length > MAX_FILE_BYTES:
-                reason = (
-                    f"larger than the limit of {MAX_FILE_BYTES // 10**6} MB; save a smaller copy"
-                )
-                raise UnreadableImageError(name, reason)
-            file.seek(0)
-            return _decode(file, at_least)
-    except UnreadableImageError:
-        raise
-    except MissingExtraError as error:
-        reason = str(error)
-    except PIL.UnidentifiedImageError:
-        reason = "not a JPEG, PNG, BMP, TIFF or WebP image; convert it to one of these"
-    except PIL.Image.DecompressionBombError:
-        reason = _TOO_LARGE
-    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
-        reason = f"cannot be opened ({error.strerror}); check the path and its permissions"
-    except Exception as error:  # decoders raise many types on damaged data
-        reason = f"damaged or incomplete ({error}); copy or export it again"
-    raise UnreadableImageError(name, reason)
+    with _opened(source) as picture:
+        return _decode(picture, at_least, "" if isinstance(source, bytes) else str(source))
 
 
 def from_array(pixels: Array) -> Decoded:
@@ -76,38 +53,121 @@ def from_array(pixels: Array) -> Decoded:
     return Decoded(image, shape_of(image))
 
 
-def _decode(file: BinaryIO, at_least: Size | None) -> Decoded:
-    picture = open_picture(file, MAX_PIXELS)
+def read_mask(path: AnyPath, image: Decoded | AnyPath | None = None) -> Mask:
+    """Read a mask, or an outline from a COCO, LabelMe or YOLO file. See docs/images.md.
+
+    Given its image, the mask must have the image's shape, at any size. One that fits only the
+    image's stored frame is turned upright with it.
+    """
+    from lesionlab.images.outlines import holds_outlines, read_outline
+
+    if image is not None and not isinstance(image, Decoded):
+        image = read_image(image, (1, 1))
+    if holds_outlines(path := Path(path)):
+        with _explaining(path):
+            mask = read_outline(path, image.path if image else "", image.size if image else None)
+    else:
+        mask = _read_mask_picture(path)
+    if image is None:
+        return mask
+    if image.orientation in _QUARTER_TURNS and lies_across(shape_of(mask), image.size):
+        mask = to_upright(mask, image.orientation)
+    if not same_aspect(shape_of(mask), image.size):
+        raise UnusableMaskError(
+            f"{path} is {mask.shape[1]}x{mask.shape[0]}, another shape than its image "
+            f"{image.path} ({image.size[1]}x{image.size[0]}); correct or remove it."
+        )
+    return mask
+
+
+def _read_mask_picture(path: Path) -> Mask:
+    from lesionlab.images.mask_pixels import AmbiguousMaskError, lesion_pixels
+
+    with _opened(path) as picture:
+        if is_ours(path) or picture.info.get("Author") == "person":  # as the page signs them
+            return np.asarray(picture.convert("L")) > 127
+        turn = _pending_turn(picture)
+        try:
+            return to_upright(lesion_pixels(picture), turn)
+        except AmbiguousMaskError as error:
+            raise UnusableMaskError(
+                f"{path} {error}; save the lesion alone, in white on black."
+            ) from None
+
+
+@contextmanager
+def _opened(source: AnyPath | bytes) -> Iterator[PIL.Image.Image]:
+    with (
+        _explaining("image" if isinstance(source, bytes) else source),
+        io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file,
+    ):
+        if not (length := file.seek(0, io.SEEK_END)):
+            raise UnsupportedError("the file is empty; copy it again")
+        if length > MAX_FILE_BYTES:
+            raise UnsupportedError(
+                f"larger than the limit of {MAX_FILE_BYTES // 10**6} MB; save a smaller copy"
+            )
+        file.seek(0)
+        yield open_picture(file)
+
+
+@contextmanager
+def _explaining(name: AnyPath) -> Iterator[None]:
+    """Give whatever goes wrong in reading a file its cause and remedy."""
+    try:
+        yield
+        return
+    except LesionlabError:
+        raise
+    except UnsupportedError as error:
+        reason = str(error)
+    except PIL.UnidentifiedImageError:
+        reason = "not a JPEG, PNG, TIFF or other known image; convert it to one of these"
+    except PIL.Image.DecompressionBombError:
+        reason = TOO_LARGE
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        reason = f"cannot be opened ({error.strerror}); check the path and its permissions"
+    except Exception as error:  # decoders raise many types on damaged data
+        damaged = f"damaged or incomplete ({error}); copy or export it again"
+        reason = OUT_OF_MEMORY if is_out_of_memory(error) else damaged
+    raise UnreadableImageError(name, reason)
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    """Pillow's decoders, OpenCV and ONNX Runtime say so only in words."""
+    words = ("out of memory", "insufficient memory", "bad_alloc", "failed to allocate")
+    return isinstance(error, MemoryError) or any(word in str(error).lower() for word in words)
+
+
+def _pending_turn(picture: PIL.Image.Image) -> int:
+    """Pillow turns a TIFF itself."""
+    return 1 if picture.format == "TIFF" else picture.getexif().get(_ORIENTATION_TAG, 1)
+
+
+def _decode(picture: PIL.Image.Image, at_least: Size | None, path: str) -> Decoded:
     size = picture.height, picture.width
-    orientation = picture.getexif().get(_ORIENTATION_TAG, 1)
-    # Pillow turns a TIFF itself.
-    pending_turn = 1 if picture.format == "TIFF" else orientation
-    profile = picture.info.get("icc_profile")
+    orientation, turn = picture.getexif().get(_ORIENTATION_TAG, 1), _pending_turn(picture)
     if at_least and lies_across(size, at_least):
         at_least = at_least[1], at_least[0]
     if picture.mode.startswith(("I", "F")):
-        picture = PIL.Image.fromarray(to_eight_bits(np.asarray(picture)))
+        picture = in_eight_bits(np.asarray(picture), picture.info)
     elif at_least:
         picture.draft(None, (at_least[1], at_least[0]))
+    info = picture.info
+    profile = info.get("icc_profile")
     if picture.mode not in ("RGB", "CMYK"):
         picture, profile = to_srgb(picture, profile), None
     if (
         at_least
         and (factor := min(picture.height // at_least[0], picture.width // at_least[1])) > 1
     ):
-        picture = picture.reduce(factor)
-    image = to_upright(np.asarray(to_srgb(picture, profile)), pending_turn)
-    return Decoded(image, (size[1], size[0]) if pending_turn in (5, 6, 7, 8) else size, orientation)
-
-
-def read_mask(path: AnyPath, image: Decoded | None = None) -> Mask:
-    """Read a mask stored as 0/255, 0/1, 1-bit or JPEG.
-
-    Given its image, a mask that fits only the image's stored frame is turned upright with it.
-    """
-    pixels = read_image(path).image
-    grey = np.maximum(np.maximum(pixels[..., 0], pixels[..., 1]), pixels[..., 2])
-    mask = grey > int(grey.max()) // 2
-    if image and image.orientation in (5, 6, 7, 8) and lies_across(shape_of(mask), image.size):
-        return to_upright(mask, image.orientation)
-    return mask
+        picture = to_srgb(picture, None) if picture.has_transparency_data else picture
+        picture = PIL.Image.Image.reduce(picture, factor)  # JPEG 2000 has another `reduce`
+    return Decoded(
+        to_upright(np.asarray(to_srgb(picture, profile)), turn),
+        (size[1], size[0]) if turn in _QUARTER_TURNS else size,
+        orientation,
+        path,
+        info.get(SPACING),
+        tuple(filter(None, [info.get(ASSUMED)])),
+    )

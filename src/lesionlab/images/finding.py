@@ -166,7 +166,7 @@ def list_images(paths: Iterable[AnyPath]) -> list[str]:
         listing = index_files(walk(path), path) if path.is_dir() else Listing([path], {})
         notes = listing.notes()
         if listing.masks:
-            notes.append(f"Left out {len(listing.masks):,} masks ({some(listing.masks, 3)}).")
+            notes.append(f"Took {len(listing.masks):,} files for masks ({some(listing.masks, 3)}).")
         if not listing.photos:
             raise LesionlabError(
                 " ".join([f"{path} holds no images; give JPEG, PNG, TIFF or DICOM files.", *notes])

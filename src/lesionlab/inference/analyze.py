@@ -18,6 +18,7 @@ from lesionlab.inference.analyzer import Analyzer, Prior
 from lesionlab.inference.batch.outputs import images_in_table, plan_items
 from lesionlab.inference.batch.runner import Batch, Item
 from lesionlab.inference.result import Result, Results
+from lesionlab.inference.scale import own_scale_columns
 from lesionlab.model.model import Model, as_model
 
 JOURNAL = ".journal.sqlite"
@@ -118,6 +119,8 @@ class Analysis:
             outline_refused=isic_submission,
             among=classes,
         )
+        measured = () if scores_only else (item.path for item in self.items)
+        self.columns = [*self.analyzer.columns(), *own_scale_columns(measured, mm_per_pixel)]
         self._batch, self._submit = Batch(workers, scheduler, progress), isic_submission
 
     def __iter__(self) -> Iterator[Result]:
@@ -133,7 +136,7 @@ class Analysis:
         classes = self.analyzer.classes
         gallery = Gallery()
         with self._outputs.writing(), ExitStack() as files:
-            write = files.enter_context(csv_writer(out / "results.csv", self.analyzer.columns()))
+            write = files.enter_context(csv_writer(out / "results.csv", self.columns))
             submit = self._submit and files.enter_context(
                 csv_writer(out / "isic_submission.csv", ["image", *classes])
             )

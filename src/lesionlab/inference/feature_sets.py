@@ -26,6 +26,7 @@ class FeatureSet:
     name: str
     model: Model | None = None
     mm_per_pixel: float | None = None
+    own_scale: tuple[str, ...] = ()  # more columns, for files that state their scale
 
     def __post_init__(self) -> None:
         check_scale(self.mm_per_pixel)
@@ -55,11 +56,11 @@ class FeatureSet:
 
     def settings(self) -> str:
         model = None if self.name in _RECIPES else as_model(self.model).digest
-        return f"features {self.name} {model} {self.mm_per_pixel}"
+        return f"features {self.name} {model} {self.mm_per_pixel} {self.own_scale}"
 
     def names(self) -> list[str]:
         if self.name == "abcd":
-            return measurement_names(millimetres=self.mm_per_pixel is not None)
+            return [*measurement_names(millimetres=self.mm_per_pixel is not None), *self.own_scale]
         if self.name == "embedding":
             vector = self.describe("", Decoded(np.zeros((64, 64, 3), np.uint8), (64, 64))).features
             return [f"embedding_{n}" for n in range(np.size(vector))]  # type: ignore[arg-type]
@@ -80,7 +81,8 @@ class FeatureSet:
                 model, Prior.of("equal", model), input_check=False, mm_per_pixel=self.mm_per_pixel
             )
             if found := analyzer.analyze(name, decoded, mask)[0].measurements:
-                return Result(name, features=np.array(list(found.values()), float))
+                values = np.array([found.get(column, np.nan) for column in self.names()], float)
+                return Result(name, reason="; ".join(decoded.notes), features=values)
             return Result(name, "unsuitable", "no lesion was outlined")
         sample = Sample(decoded.image, decoded.size)
         for action in self._actions:
@@ -90,4 +92,6 @@ class FeatureSet:
             raise LesionlabError(
                 f"{as_model(self.model).name} has no embedding; use a model with one network."
             )
-        return Result(name, reason="; ".join(sample.notes), features=vector.ravel())
+        return Result(
+            name, reason="; ".join([*decoded.notes, *sample.notes]), features=vector.ravel()
+        )

@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from lesionlab.inference.batch.outputs import images_in_table, plan_items
 from lesionlab.inference.batch.runner import Batch
 from lesionlab.inference.feature_sets import FeatureSet
 from lesionlab.inference.result import Result
+from lesionlab.inference.scale import own_scale_columns
 from lesionlab.model.model import Model, as_model
 
 _LEADING = ("image", "status", "reason")
@@ -60,6 +62,9 @@ class Extraction:
                 raise LesionlabError(f"{out} must end in .csv or .npz.")
             self._outputs = Outputs("features", [self._out], paths, sources_of=images_in_table)
         self._items = plan_items(paths, given_masks=masks)
+        if name == "abcd":
+            added = own_scale_columns((item.path for item in self._items), mm_per_pixel)
+            self._set = replace(self._set, own_scale=added)
         self._batch, self.names = Batch(workers, scheduler, progress), self._set.names()
 
     def vector(self, result: Result) -> np.ndarray:

@@ -72,7 +72,9 @@ class Segmenter:
         sample = Sample(decoded.image, decoded.size)
         for action in self._actions:
             action(sample)
-        result = Result(item.name, reason="; ".join(sample.notes), size=decoded.size)
+        result = Result(
+            item.name, reason="; ".join([*decoded.notes, *sample.notes]), size=decoded.size
+        )
         if sample.mask is None and sample.region is not None:  # skin may come in several pieces
             mask = resize(sample.region, decoded.size)
             result.outline = largest_outline(mask)

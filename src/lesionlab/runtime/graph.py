@@ -37,6 +37,7 @@ class Graph:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # only read at import
         import onnxruntime
 
+        onnxruntime.disable_telemetry_events()  # the user's code may have imported it first
         provider = _PROVIDERS[_device.get()]
         if provider not in onnxruntime.get_available_providers():
             raise LesionlabError(_NO_CUDA)

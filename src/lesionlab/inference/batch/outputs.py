@@ -11,7 +11,7 @@ from lesionlab.core.errors import LesionlabError
 from lesionlab.core.files import AnyPath, common_folders, fitting_name, names_below, replacing
 from lesionlab.core.types import Array
 from lesionlab.images.encode import is_ours, png
-from lesionlab.images.finding import is_image, list_images, masked_stem, walk
+from lesionlab.images.finding import list_images
 from lesionlab.inference.batch.runner import Item
 
 
@@ -88,24 +88,10 @@ def unique_stems(files: Sequence[str], root: str) -> list[str]:
     return stems
 
 
-def find_masks(images: list[str], folder: Path) -> dict[str, str]:
-    """The mask in `folder` of each image. One that is missing is an error."""
-    from lesionlab.core.errors import some
-    from lesionlab.datasets.masks import match_masks
+def find_masks(images: list[str], place: Path) -> dict[str, str]:
+    from lesionlab.datasets.masks import masks_in  # only here, to keep a plain run's start short
 
-    if not folder.is_dir():
-        raise LesionlabError(f"{folder} is not a folder of masks; check the path.")
-    folder = folder.absolute()
-    files = list(filter(is_image, walk(folder)))
-    named = {file: stem for file in files if (stem := masked_stem(file, folder))}
-    photos = {os.path.abspath(image) for image in images}  # noqa: PTH100
-    found = match_masks(named or {f: f.stem for f in files if str(f) not in photos}, images, folder)
-    if missing := [image for image in images if image not in found]:
-        raise LesionlabError(
-            f"{folder} has no mask for {len(missing):,} images ({some(missing, 3)}); "
-            "add each as <name>_segmentation.png."
-        )
-    return found
+    return masks_in(place, images)
 
 
 def write_png(path: str, picture: Array | None) -> None:

@@ -8,9 +8,10 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from lesionlab.core.errors import LesionlabError, UnreadableImageError
+from lesionlab.core.errors import LesionlabError, UnreadableImageError, UnusableMaskError
 from lesionlab.core.progress import Progress, log, silent, tracked
 from lesionlab.core.version import __version__
+from lesionlab.images.decode import OUT_OF_MEMORY, is_out_of_memory
 from lesionlab.inference.batch.crashes import OpenImages
 from lesionlab.inference.result import Result
 from lesionlab.parallel.threads import ordered_map
@@ -92,6 +93,12 @@ class _Guarded:
             return self.task(item)
         except UnreadableImageError as error:
             return Result(item.name, "unreadable", error.reason)
+        except UnusableMaskError as error:
+            return Result(item.name, "unreadable", f"its mask {error}")
+        except Exception as error:
+            if not is_out_of_memory(error):
+                raise
+            return Result(item.name, "unreadable", OUT_OF_MEMORY)
 
 
 def _watched(task: Callable[[Item], Result], images: OpenImages) -> Callable[[Item], Result]:
