@@ -29,15 +29,15 @@ def find_true_masks(listing: Listing, images: list[str], root: Path) -> TrueMask
     masks = match_masks(theirs, images, root)
     others = listing.left_out.get(NOT_IMAGES, [])
     outlines = match_outlines(others, images, root, except_for=masks)
-    unpaired = sorted(set(map(str, theirs)) - set(masks.values()))
+    paired = set(masks.values())
     left_out = {
         "masks that lesionlab drew, which count as truth only if a `mask` column names them": ours,
-        "masks that fit no image": unpaired,
+        "masks that fit no image": [mask for mask in theirs if str(mask) not in paired],
     }
     return TrueMasks(
         outlines | masks,
         list(map(Path, set(outlines.values()))),
-        Listing([], {}, {why: list(map(Path, files)) for why, files in left_out.items()}).notes(),
+        Listing([], {}, left_out).notes(),
     )
 
 

@@ -117,7 +117,8 @@ def index_files(
     files: Iterable[Path], root: Path, head: Callable[[Path], bytes] = read_head
 ) -> Listing:
     """Sort the files under `root`. Each is a photograph, a mask, or left out for a reason."""
-    images, left_out = [], defaultdict(list)
+    images: list[Path] = []
+    left_out: dict[str, list[Path]] = defaultdict(list)
     for file in files:
         why = _why_left_out(file, head)
         (left_out[why] if why else images).append(file)

@@ -141,7 +141,7 @@ def _size(height: Any, width: Any) -> Size | None:
 
 def _coco(content: dict[str, Any]) -> Iterator[Drawing]:
     names = {category["id"]: str(category["name"]) for category in content.get("categories", [])}
-    shapes = defaultdict(list)
+    shapes: dict[Any, list[Shape]] = defaultdict(list)
     for note in content["annotations"]:
         if not (outline := note.get("segmentation")):
             continue

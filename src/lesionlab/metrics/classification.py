@@ -85,7 +85,8 @@ def classification_metrics(
 ) -> dict[str, Any]:
     """Figures with 95% intervals. Averages run over the classes that occur in `truth`."""
     statistic = class_statistic(truth, scores)
-    values = {name: number(v[0]) for name, v in statistic(np.ones((1, len(groups)))).items()}
+    whole = statistic(np.ones((1, len(groups))))
+    values: dict[Any, Any] = {name: number(value[0]) for name, value in whole.items()}
     called = top_class(scores)
     intervals: dict[Any, list[float] | None] = dict.fromkeys(values)
     if len(np.unique(groups)) >= FEWEST_GROUPS:
