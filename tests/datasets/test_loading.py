@@ -65,7 +65,7 @@ def test_a_clinics_spellings_paths_and_missing_files(make):
         (
             "isic_id,diagnosis_1,diagnosis_2,diagnosis_3 | ISIC_1,Benign,Benign soft tissue "
             "proliferations - Vascular, | ISIC_2,Benign,,",
-            ["VASC", ""],
+            ["VASC", "Benign"],
         ),
         (
             "lesion_id,image_id,dx,dx_type | H1,ISIC_1,bkl,histo | H2,ISIC_2,mel,histo",

@@ -1,14 +1,16 @@
 import csv
 import io
+import zipfile
 
 import openpyxl
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lesionlab import LesionlabError
+from lesionlab import LesionlabError, load_dataset
 from lesionlab.core.files import write_csv
-from lesionlab.datasets import tables
+from lesionlab.datasets import table_formats
 from lesionlab.datasets.tables import numbers, read_table
 
 EXPECTED = [{"image": "007", "label": "névus"}, {"image": "008", "label": "mélanome"}]
@@ -37,7 +39,13 @@ def test_workbook_with_title_and_shown_zeros(tmp_path):
         book.active.append(row)
     book.active["A4"].number_format = "000"
     book.save(tmp_path / "t.xlsx")
-    assert read_table(tmp_path / "t.xlsx").to_dict("records") == EXPECTED
+    for name in ("007.jpg", "008.jpg"):
+        (tmp_path / name).touch()
+    rows = load_dataset(tmp_path).table
+    assert [
+        {"image": path[-7:-4], "label": label}
+        for path, label in zip(rows["path"], rows["label"], strict=True)
+    ] == EXPECTED
 
 
 def test_decimal_commas_and_percentages(tmp_path):
@@ -60,7 +68,7 @@ def test_ambiguous_tables_name_the_cause(tmp_path, text, message):
 
 
 def test_row_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_TABLE_ROWS", 3)
+    monkeypatch.setattr(table_formats, "MAX_TABLE_ROWS", 3)
     (tmp_path / "t.csv").write_text("image,label\n" + "a,b\n" * 5)
     with pytest.raises(LesionlabError, match="limit of 3 rows"):
         read_table(tmp_path / "t.csv")
@@ -82,10 +90,64 @@ def test_any_cells_survive_any_separator(tmp_path_factory, rows, separator):
     assert list(read_table(path).itertuples(index=False, name=None)) == rows
 
 
-@given(st.binary(max_size=80), st.sampled_from(["t.csv", "t.xlsx"]))
+@given(
+    st.binary(max_size=80),
+    st.sampled_from(["t.csv", "t.xlsx", "t.xls", "t.ods", "t.jsonl", "t.parquet"]),
+)
 def test_any_bytes_give_a_table_or_a_sentence(tmp_path_factory, content, name):
     (path := tmp_path_factory.getbasetemp() / name).write_bytes(content)
     try:
         assert read_table(path).columns.is_unique
     except LesionlabError as error:
         assert name in str(error)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "labels"),
+    [("gbk", ("黑色素瘤", "痣")), ("gbk", ("良性", "恶性")), ("cp1250", ("czerniak", "znamię"))],
+)
+def test_regional_encodings_are_refused_and_never_garbled(tmp_path, encoding, labels):
+    text = "image,label\n" + "".join(f"{n}.jpg,{labels[n % 2]}\n" for n in range(12))
+    (tmp_path / "t.csv").write_bytes(text.encode(encoding))
+    with pytest.raises(LesionlabError, match="save it as CSV UTF-8"):
+        read_table(tmp_path / "t.csv")
+
+
+def test_json_lines_and_parquet(tmp_path):
+    table = pd.DataFrame(EXPECTED).assign(patient=[12, None])
+    table.to_json(tmp_path / "t.jsonl", orient="records", lines=True)
+    table.to_parquet(tmp_path / "t.parquet")
+    for name in ("t.jsonl", "t.parquet"):
+        assert read_table(tmp_path / name).to_numpy().tolist() == [
+            ["007", "névus", "12"],
+            ["008", "mélanome", ""],
+        ]
+
+
+def test_opendocument_with_a_merged_cell(tmp_path):
+    def cell(text, extra=""):
+        start = f'<table:table-cell office:value-type="string" {extra}>'
+        return f"{start}<text:p>{text}</text:p></table:table-cell>"
+
+    rows = [
+        cell("image") + cell("label"),
+        cell("007") + cell("névus", 'table:number-rows-spanned="2"'),
+        cell("008") + "<table:covered-table-cell/>",
+    ]
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    with zipfile.ZipFile(tmp_path / "t.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            f'<office:document-content {spaces}><table:table table:name="S">'
+            + "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+            + "</table:table></office:document-content>",
+        )
+    assert read_table(tmp_path / "t.ods").to_numpy().tolist() == [
+        ["007", "névus"],
+        ["008", "névus"],
+    ]

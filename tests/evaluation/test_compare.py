@@ -27,7 +27,7 @@ def test_recipes_grids_models_and_tables_on_one_split(halves, svm_file, tmp_path
     )
     assert len(calls) < 3 * len(data), "three presets should share one pass over the images"
     assert (
-        len(list((tmp_path / "out/models").iterdir())) == 3
+        len(list((tmp_path / "out/models").glob("*.lesion"))) == 3
         and len(pd.read_csv(tmp_path / "out/comparison.csv")) == 6
     )
     calls.clear()

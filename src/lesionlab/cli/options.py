@@ -1,5 +1,6 @@
 """Options that several commands share. Each is named after the library's keyword."""
 
+import codecs
 import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -84,13 +85,25 @@ def with_images(command: Command) -> Command:
     ) -> None:
         from lesionlab.model.model import load_model
 
-        listed = files.read_text("utf-8-sig", "surrogateescape").splitlines() if files else []
+        listed = _lines(files) if files else []
         if not (found := [*paths, *filter(None, map(str.strip, listed))]):
             raise LesionlabError("Give an image or a folder of images.")
         loaded = None if model is None and device == "cpu" else load_model(model, device)
         command(paths=found, model=loaded, **options)
 
     return run
+
+
+def _lines(path: Path) -> list[str]:
+    """PowerShell's `>` writes UTF-16. Other bytes pass through, since file names may be any."""
+    content = path.read_bytes()
+    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = (
+        content.decode("utf-16", "replace")
+        if wide
+        else content.decode("utf-8-sig", "surrogateescape")
+    )
+    return [line.strip().removeprefix('"').removesuffix('"') for line in text.splitlines()]
 
 
 _DATA_OPTIONS: dict[str, dict[str, Any]] = {
@@ -103,8 +116,13 @@ _DATA_OPTIONS: dict[str, dict[str, Any]] = {
     },
     "--exclude": {"metavar": "IMAGE", "multiple": True, "help": "Leave this image out."},
     "--image-column": {"help": "The column that names the image."},
-    "--label-column": {"help": "The column that holds the class."},
+    "--label-column": {"help": "The column that holds the class, or `folder`."},
     "--group-column": {"help": "Also keep rows with one value here together; `none` is leaky."},
+    "--not-group": {
+        "metavar": "COLUMN",
+        "multiple": True,
+        "help": "This column only looks like a patient or lesion id.",
+    },
     "--map": {
         "metavar": "OLD=NEW",
         "multiple": True,
@@ -127,7 +145,9 @@ def with_data(command: Command) -> Command:
             key: options.pop(key) for key in (name[2:].replace("-", "_") for name in _DATA_OPTIONS)
         }
         renames = pairs(given.pop("map"), "--map OLD=NEW")
-        strict = command.__name__ != "audit"
+        # `audit` reports a leaky split, and `split` mends it.
+        strict = command.__name__ not in ("audit", "split")
+        given["replacing"] = [options["out"]] if command.__name__ == "split" else []
         files = command.__name__ != "split" and not options.get("predictions")
         data = load_dataset(*sources, **given, label_map=renames, strict=strict, files=files)
         log.info("%s", data.summary())

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from lesionlab.core.errors import LesionlabError, some
 
@@ -21,20 +22,33 @@ FULL_NAMES = {
     "NEV": "naevus",
     "SEK": "seborrhoeic keratosis",
 }
-# AK and ACK are not AKIEC, which also holds carcinomas, so they stay out of these two.
-_SYNONYMS = {FULL_NAMES[code]: code.lower() for code in BUNDLED_CLASSES} | {
+# AK is not AKIEC, which also holds carcinomas. PAD-UFES-20's codes stay classes of their own.
+_SYNONYMS = {FULL_NAMES[code]: code.lower() for code in (*BUNDLED_CLASSES, "AK")} | {
     "nevus": "nv",
-    "naevus": "nv",
     "melanocytic nevus": "nv",
     "sccka": "scc",  # MILK10k's name, which adds keratoacanthoma
 }
-_CONCERNING = {"mel", "bcc", "akiec", "scc", "malignant", "mal oth"}
-_HARMLESS = {
-    *("nv", "bkl", "df", "vasc", "benign", "ben oth", "inf", "nev", "sek", "ak", "ack"),
-    *("actinic keratosis", "seborrheic keratosis", "seborrhoeic keratosis", "solar lentigo"),
-    *("common nevus", "atypical nevus", "scar", "acne", "eczema", "psoriasis"),
-    *("healthy", "healthy skin", "normal", "normal skin"),
-}
+_CONCERNING = re.compile(
+    r"\b(mel|mm|bcc|akiec|c?scc|mal oth|nmsc|bowen\w*|keratoacanthoma)\b"
+    r"|melanom|[ck]ar[cz]inom|sar[ck]om|lymphom|basaliom|malign|cancer|metasta"
+)
+_HARMLESS = re.compile(
+    r"^(nv|bkl|df|vasc|ben oth|inf|nev|sek|sk|lplk|ak|ack|(healthy|normal)( skin)?)$"
+    r"|\b(benign\w*|nev(us|i|o)|moles?|scars?|acne|eczema|psoriasis|warts?|verruca|rosacea)\b"
+    r"|\b(lentig\w+|freckles?|dermatitis|tinea|vitiligo|urticaria|skin tags?|cysts?|lipoma)\b"
+    r"|(actinic|solar|seborrheic|lichenoid|like) keratos|dermatofibroma|angio(kerato)?ma"
+)
+_NO_CANCER = re.compile(r"(no|non|not) ?(malignant|malignancy|cancer|cancerous)")
+# "Not melanoma" may be a carcinoma, and "premalignant" is for the user to place.
+_UNDECIDED = re.compile(
+    r"\b(no|not|without|vs|versus|exclude|rule out|other than)\b"
+    r"|\b(non|pre|pseudo) ?(mel(anoma)?\b(?! skin)|malign|cancer|benign|lymphom)"
+)
+_MEDICAL = re.compile(
+    r"\w{2}(omas?|osis|oses|itis|iasis)\b|\b(nevu|kerato|dermati|tumou?r|dysplas|atypi|lichen)"
+    r"|\b(herpes|\w*pox|measles|impetigo|scabies|ringworm|rash|ulcer|lupus|fung|spitz|nävus)"
+    r"|\b(indeterminate|suspicious|gutartig|bösartig|bénin)\b"
+)
 
 
 def plain(text: str) -> str:
@@ -46,13 +60,24 @@ def plain(text: str) -> str:
     return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", text)).strip().casefold()
 
 
+@lru_cache(maxsize=4096)
 def class_key(label: str) -> str:
     """Give the same key to every spelling of a class, its full name included.
 
     >>> class_key("Melanoma ") == class_key("MEL")
     True
+    >>> [class_key(n) for n in ("AK (actinic keratosis)", "Actinic keratosis", "1.0", "NV (blue)")]
+    ['ak', 'ak', '1', 'nv (blue)']
     """
-    return _SYNONYMS.get(plain(label), plain(label))
+    text = re.sub(r"(?<=[a-z])-(?=[a-z])", " ", plain(label))
+    text = text.replace("naev", "nev").replace("næv", "nev").replace("rrhoeic", "rrheic")
+    text = re.sub(r"^0*(\d+?)([.,]0+)?$", r"\1", text)
+    if glossed := re.fullmatch(r"(.+?) ?\((.+)\)", text):
+        short, long = sorted(glossed.groups(), key=len)
+        initials = "".join(word[0] for word in long.split())
+        if class_key(short) == class_key(long) or short == initials:
+            return class_key(long)
+    return _SYNONYMS.get(text, text)
 
 
 def find_class(label: str, classes: Sequence[str]) -> str | None:
@@ -66,11 +91,40 @@ def order_classes(labels: Iterable[str]) -> list[str]:
 
 
 def usually_concerning(classes: Sequence[str]) -> list[str]:
-    return [name for name in classes if class_key(name) in _CONCERNING]
+    """
+    >>> usually_concerning(["Melanoma invasive", "lentigo maligna", "non-melanoma", "NV", "other"])
+    ['Melanoma invasive', 'lentigo maligna']
+    """
+    return [name for name in classes if _is_concerning(name)]
 
 
 def usually_harmless(classes: Sequence[str]) -> list[str]:
-    return [name for name in classes if class_key(name) in _HARMLESS]
+    """
+    >>> usually_harmless(["Blue naevus", "non-malignant", "melanoma in a naevus", "not melanoma"])
+    ['Blue naevus', 'non-malignant']
+    """
+    return [name for name in classes if _is_concerning(name) is False]
+
+
+def _is_concerning(name: str) -> bool | None:
+    key = class_key(name)
+    if _NO_CANCER.fullmatch(key):
+        return False
+    if _UNDECIDED.search(key):
+        return None
+    if _CONCERNING.search(key):
+        return None if "benign" in key else True
+    return False if _HARMLESS.search(key) else None
+
+
+def is_diagnosis(name: str) -> bool:
+    """Whether a folder's or column's name reads like a diagnosis.
+
+    >>> [is_diagnosis(name) for name in ("0_MEL", "Lichen planus", "male", "batch 2", "diagnosis")]
+    [True, True, False, False, False]
+    """
+    key = re.sub(r"^\d+[ .-]+|diagnos[ie]s|prognosis|\bmm\b(?<!^mm)", "", class_key(name))
+    return any(words.search(key) for words in (_CONCERNING, _HARMLESS, _MEDICAL))
 
 
 def choose_classes(names: Sequence[str], classes: Sequence[str], option: str) -> list[str]:

@@ -8,12 +8,18 @@ import numpy as np
 import pandas as pd
 
 from lesionlab.core.errors import LesionlabError, some
+from lesionlab.core.progress import log
 from lesionlab.core.types import Array
-from lesionlab.datasets.groups import find_groups, lesion_numbers, recorded_groups
+from lesionlab.datasets.copies import identical_pair
+from lesionlab.datasets.groups import find_groups, lesion_numbers, recorded_groups, without_ids
 from lesionlab.datasets.label_sets import classes_among, members
 from lesionlab.datasets.partition import partition
 
 COLUMNS = ("path", "label", "mask", "lesion", "patient", "group", "source", "split")
+MEND_THE_SPLIT = (
+    "run `lesionlab split` on the same data and options with --out NEW.csv, which keeps the test "
+    "rows and moves the rest of their groups to them, and then give --split NEW.csv"
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,6 +31,8 @@ class Dataset:
     notes: tuple[str, ...] = ()
     tables: tuple[Path, ...] = ()  # the files that were read
     conflicts: tuple[str, ...] = ()  # only where loading was not strict
+    doubts: tuple[str, ...] = ()  # what the user must settle before anything is split or trained
+    folders: tuple[Path, ...] = ()  # one for each source
 
     def __len__(self) -> int:
         return len(self.table)
@@ -38,7 +46,7 @@ class Dataset:
 
     @cached_property
     def groups(self) -> Array:
-        """A number per row, shared by a patient's, lesion's or near-duplicate images."""
+        """A number per row, shared by the images of a patient or lesion, and by copies."""
         return np.arange(len(self)) if self.leaky else find_groups(self.table)
 
     @cached_property
@@ -49,12 +57,51 @@ class Dataset:
         """The rows where a boolean array is true."""
         rows = np.asarray(rows)
         part = replace(self, table=self.table[rows].reset_index(drop=True), notes=())
-        if "groups" in self.__dict__:  # finding them again would decode the images again
+        if "groups" in self.__dict__:  # a row that is left out may be what joins two others
             part.__dict__["groups"] = self.groups[rows]
         return part
 
     def for_training(self) -> "Dataset":
-        return self.subset(self.table["split"] != "test")
+        """The rows that are not `test`, and do not repeat one that is."""
+        data = self.with_sides_apart()
+        return data.subset(data.table["split"] != "test")
+
+    def with_sides_apart(self) -> "Dataset":
+        """Without the other rows that look like, or are named after, a `test` image.
+
+        One file under two ids is an error instead, since the records must then be wrong.
+        """
+        self.check_settled()
+        if (tested := self._marked_test()).all() or not tested.any():
+            return self
+        repeating, paths = self.with_test_groups() & ~tested, self.table["path"]
+        if not repeating.any():
+            return self
+        repeated = tested & np.isin(self.groups, self.groups[repeating])
+        named = ~without_ids(self.table)
+        if pair := identical_pair(paths[repeating & named], paths[repeated & named]):
+            raise LesionlabError(
+                f"{pair[0]} is the same file as the test image {pair[1]}, under another id; "
+                f"{MEND_THE_SPLIT}."
+            )
+        log.warning(
+            "Left out %s training images that seem to share a lesion with test images (%s).",
+            f"{repeating.sum():,}",
+            some(paths[repeating], 3),
+        )
+        return self.subset(~repeating)
+
+    def check_settled(self) -> None:
+        if self.doubts:
+            raise LesionlabError(self.doubts[0])
+
+    def _marked_test(self) -> Array:
+        return (self.table["split"] == "test").to_numpy()
+
+    def with_test_groups(self, chosen: Array | bool = False) -> Array:
+        """The rows marked `test` or `chosen`, and the rest of their groups."""
+        self.check_settled()
+        return np.isin(self.groups, self.groups[self._marked_test() | chosen])
 
     def for_testing(self) -> "Dataset":
         """The `test` rows, or every row where nothing has a side."""
@@ -66,12 +113,12 @@ class Dataset:
     def split(self, test: float = 0.2, seed: int = 0) -> tuple["Dataset", "Dataset"]:
         """Split by patient, else by lesion, keeping each class's share.
 
-        Rows that are already marked `test` stay so, and the rest are split.
+        Rows that are already marked `test` stay so, and count towards the share.
         """
         if not 0 < test < 1:
             raise LesionlabError(f"The test share must lie between 0 and 1, not {test}.")
-        parts = partition(self.table["label"].to_numpy(str), self.groups, [1 - test, test], seed)
-        held = (parts == 1) | np.isin(self.groups, self.groups[self.table["split"] == "test"])
+        marked, labels = self.with_test_groups(), self.table["label"].to_numpy(str)
+        held = partition(labels, self.groups, [1 - test, test], seed, marked) == 1
         train, tested = self.subset(~held), self.subset(held)
         if missing := [
             c for c in self.classes if c not in train.classes or c not in tested.classes
@@ -81,12 +128,20 @@ class Dataset:
         return train, tested
 
     def folds(self, count: int, seed: int = 0) -> Array:
-        """A fold number, from 0, for each row; grouped and stratified like `split`."""
-        if not 2 <= count <= len(set(self.groups)):
+        """A fold number, from 0, for each row, grouped and stratified like `split`.
+
+        The rows marked `test` and their groups are in no fold, and get -1.
+        """
+        free = ~self.with_test_groups()
+        groups, folds = self.groups[free], np.full(len(self), -1)
+        if not 2 <= count <= len(set(groups)):
             raise LesionlabError(
-                f"--folds must lie between 2 and the {len(set(self.groups)):,} groups, not {count}."
+                f"--folds must lie between 2 and the {len(set(groups)):,} groups that are not "
+                f"test, not {count}."
             )
-        return partition(self.table["label"].to_numpy(str), self.groups, [1 / count] * count, seed)
+        labels = self.table["label"].to_numpy(str)[free]
+        folds[free] = partition(labels, groups, [1 / count] * count, seed)
+        return folds
 
     def across_sides(self) -> list[str]:
         """The ids of patients or lesions that lie on two sides of the split."""
@@ -121,13 +176,16 @@ class Dataset:
         ]
         classes += [f"unlabelled {counts['']:,}"] if "" in counts else []
         lines.append(f"Classes: {some(classes, 30)}")
-        bare = (table[["patient", "lesion", "group"]] == "").all(axis=1).to_numpy()
+        bare = without_ids(table)
         groups = []
         if not bare.all():
             kind = next(k for k in ("group", "patient", "lesion") if (table[k] != "").any())
             groups.append(f"{len(set(recorded_groups(table)[~bare])):,} by {kind} id")
         if bare.any():
-            groups.append(f"{bare.sum():,} images without an id are grouped by near-duplicates")
+            groups.append(
+                f"{bare.sum():,} images without an id are joined to their copies and to most other "
+                "photographs of their lesion, but not to their patient's other lesions"
+            )
         lines.append(f"Groups: {'none, so results are LEAKY' if self.leaky else '; '.join(groups)}")
         if (table["split"] != "").any():
             sides = table["split"].replace("", "train").value_counts()

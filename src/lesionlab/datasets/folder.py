@@ -2,72 +2,81 @@
 
 import os
 import re
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-import pandas as pd
-
+from lesionlab.core.errors import some
 from lesionlab.datasets.file_index import FileIndex
-from lesionlab.datasets.masks import true_masks
-from lesionlab.datasets.tables import TABLE_SUFFIXES
-from lesionlab.images.finding import photos_and_masks, walk
+from lesionlab.datasets.folder_names import FolderNames
+from lesionlab.datasets.sides import side_named
+from lesionlab.datasets.table_formats import TABLE_SUFFIXES
+from lesionlab.images import dicom
+from lesionlab.images.finding import NOT_IMAGES, Listing, index_files, walk
 
-_TEST_FOLDER = re.compile(
-    r"(val|valid|validation|test|testing)([_\- ]?(set|data|images))?"
-    r"|IS(IC|BI).*_(Validation|Test)(_.*)?",
-    re.I,
-)
-_NEUTRAL_FOLDER = re.compile(
-    r"train(ing)?([_\- ]?(set|data|images))?|images?|imgs?|photos?|IS(IC|BI).*_Training(_.*)?"
-    r"|HAM10000_images.*|imgs_part_\d|IMD\d+(_.*)?",
-    re.I,
-)
-_FEWEST_PATIENT_FOLDERS = 10
+_TABLE_WITHOUT_SUFFIX = re.compile(r"[^.]*(metadata|labels|ground_?truth)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Folder:
     root: Path
+    listing: Listing
     images: FileIndex
-    masks: dict[Path, str]  # the stem that each outlines
+    names: FolderNames
     tables: list[Path]
+    twins: list[str]  # files that repeat one of `images`
 
-    def masks_of(self, images: list[str]) -> dict[str, str]:
-        return true_masks(self.masks, images, self.root)
-
-    def is_held_out(self, image: str) -> bool:
-        """Whether the image lies in a download's own validation or test folder."""
-        return any(map(_TEST_FOLDER.fullmatch, self._folders(image)))
-
-    def _folders(self, image: str) -> tuple[str, ...]:
-        return Path(image).parts[len(self.root.parts) : -1] if os.sep in image else ()
-
-    def rows_from_folders(self) -> pd.DataFrame:
-        """Label each image by its top folder. Many folders below that are taken for patients."""
-        named = [
-            [
-                f
-                for f in self._folders(p)
-                if not (_TEST_FOLDER.fullmatch(f) or _NEUTRAL_FOLDER.fullmatch(f))
-            ]
-            for p in self.images.paths
+    def notes(self, used: list[Path]) -> list[str]:
+        """Sentences that name every file that is neither an image, a mask nor `used`."""
+        unread = sorted(set(self.tables) - set(used))
+        left_out = {
+            "tables that give these images no label, id or side": unread,
+            "second files of one image": self.twins,
+        }
+        return [
+            *(f"Left out {len(f):,} {why} ({some(f, 3)})." for why, f in left_out.items() if f),
+            *self.listing.notes([*used, *unread]),
         ]
-        while all(len(f) > 1 and f[0] == named[0][0] for f in named):  # an archive's wrapper
-            named = [folders[1:] for folders in named]
-        patients = [folders[1] if len(folders) > 1 else "" for folders in named]
-        many = len(set(patients)) >= _FEWEST_PATIENT_FOLDERS
-        labels = [folders[0] if folders else "" for folders in named]
-        return pd.DataFrame(
-            {"path": self.images.paths, "label": labels, "patient": patients if many else ""}
-        )
-
-
-def is_test_folder(folder: Path) -> bool:
-    return bool(_TEST_FOLDER.fullmatch(folder.resolve().name))
 
 
 def scan_folder(root: Path) -> Folder:
-    files = list(walk(root))
-    photos, masks = photos_and_masks(files, root)
-    images, tables = map(str, photos), [f for f in files if f.suffix.lower() in TABLE_SUFFIXES]
-    return Folder(root, FileIndex(images), masks, tables)
+    listing = index_files(walk(root), root)
+    photos = list(map(str, listing.photos))
+    names = FolderNames(root, photos)
+    twins = _twins(photos, names)
+    images = FileIndex(photo for photo in photos if photo not in twins)
+    tables = [file for file in listing.left_out.get(NOT_IMAGES, ()) if _is_table(file)]
+    return Folder(root, listing, images, names, tables, sorted(twins))
+
+
+def _is_table(file: Path) -> bool:
+    return (
+        file.suffix.lower() in TABLE_SUFFIXES
+        or bool(_TABLE_WITHOUT_SUFFIX.fullmatch(file.name))
+        or (file.suffix.lower() == ".txt" and bool(side_named(file.stem)))
+    )
+
+
+def _twins(photos: list[str], names: FolderNames) -> set[str]:
+    """The files that a download holds twice: as DICOM beside JPEG, or in a repeated folder."""
+    namesakes = defaultdict(list)
+    for photo in photos:
+        namesakes[photo.rpartition(os.sep)[2].rpartition(".")[0]].append(photo)
+    twins = set()
+    for stem, files in namesakes.items():
+        if not stem or len(files) < 2:
+            continue
+        places = defaultdict(list)
+        for file in map(Path, files):
+            # An ISIC id names one picture wherever it lies, but a class or side must not be lost.
+            place = names.meaning(str(file)) if re.fullmatch(r"ISIC_\d+", stem) else file.parent
+            places[str(place).casefold()].append(file)
+        for found in places.values():
+            first, *others = sorted(found, key=lambda file: file.suffix.lower() in dicom.SUFFIXES)
+            twins |= {
+                str(file)
+                for file in others
+                if (file.suffix != first.suffix and file.suffix.lower() in dicom.SUFFIXES)
+                or (file.suffix == first.suffix and file.stat().st_size == first.stat().st_size)
+            }
+    return twins

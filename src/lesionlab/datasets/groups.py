@@ -1,20 +1,16 @@
 """Which images must stay on one side of every split."""
 
-import os
-
 import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from lesionlab.core.classes import plain
-from lesionlab.core.errors import UnreadableImageError
 from lesionlab.core.types import Array
-from lesionlab.images.decode import read_image
-from lesionlab.images.fingerprint import fingerprint, matching_pairs
-from lesionlab.parallel.threads import ordered_map
+from lesionlab.datasets.copies import originals_by_name, survey
+from lesionlab.datasets.tables import id_key, per_value
 
-FINGERPRINT_DECODE_SIZE = (128, 128)
+ID_COLUMNS = ["patient", "lesion", "group"]
+WRITTEN_GROUP = r"G\d{5,}"  # as `split` numbers them, which means nothing outside its file
 
 
 def recorded_groups(table: pd.DataFrame) -> Array:
@@ -22,15 +18,26 @@ def recorded_groups(table: pd.DataFrame) -> Array:
     return _components(len(table), _id_links(table))
 
 
+def without_ids(table: pd.DataFrame) -> Array:
+    return (table[ID_COLUMNS] == "").all(axis=1).to_numpy()
+
+
 def find_groups(table: pd.DataFrame) -> Array:
-    """Like `recorded_groups`, and near-duplicates among the rows without any id are joined."""
-    links = _id_links(table)
-    bare = np.flatnonzero((table[["patient", "lesion", "group"]] == "").all(axis=1))
-    bare = bare[np.array([os.path.exists(path) for path in table["path"].iloc[bare]], bool)]  # noqa: PTH110
-    prints = dict(zip(bare, ordered_map(_file_fingerprint, table["path"].iloc[bare]), strict=True))
-    if readable := {row: found for row, found in prints.items() if found is not None}:
-        stack = np.stack(list(readable.values()))
-        links.append(np.array(list(readable))[matching_pairs(stack, stack)])
+    """A group number per row. Besides ids it joins copies, whatever their ids, and photographs of
+    one lesion where one of them has no id."""
+    paths = table["path"].tolist()
+    seen = survey(paths)
+    links = [
+        *_id_links(table),
+        seen.copies(),
+        _links(pd.Series(originals_by_name(paths), dtype=str)),
+    ]
+    if (bare := without_ids(table))[seen.rows].any():
+        from lesionlab.datasets.repeats import find_repeats
+
+        # A source whose rows all have ids is taken at its word, which spares reading it again.
+        searched = table["source"].isin(table["source"][bare]).to_numpy()
+        links.append(find_repeats(paths, seen.among(searched), bare))
     return _components(len(table), links)
 
 
@@ -50,8 +57,7 @@ def joined_ids(first: pd.Series, second: pd.Series) -> pd.Series:
 
 
 def _ids(cells: pd.Series) -> pd.Series:
-    """Spreadsheets write one id as 007, 7 and 7.0."""
-    return cells.map(plain).astype(str).str.replace(r"^0*(\d+?)(\.0)?$", r"\1", regex=True)
+    return per_value(cells, id_key).astype(str)
 
 
 def _id_links(table: pd.DataFrame) -> list[Array]:
@@ -72,10 +78,3 @@ def _components(count: int, links: list[Array]) -> Array:
     first, second = np.concatenate(links).T
     graph = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
     return connected_components(graph, directed=False)[1]
-
-
-def _file_fingerprint(path: str) -> Array | None:
-    try:
-        return fingerprint(read_image(path, FINGERPRINT_DECODE_SIZE).image)
-    except UnreadableImageError:
-        return None  # whoever reads it next reports it

@@ -1,6 +1,7 @@
 """What a table says about the images of a folder."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,8 +11,11 @@ from lesionlab.core.errors import LesionlabError, some
 from lesionlab.datasets.dataset import COLUMNS
 from lesionlab.datasets.file_index import FileIndex
 from lesionlab.datasets.folder import Folder
+from lesionlab.datasets.groups import ID_COLUMNS, WRITTEN_GROUP
+from lesionlab.datasets.id_columns import LESION_COLUMNS, PATIENT_COLUMNS, written_once
 from lesionlab.datasets.labels import find_labels
-from lesionlab.datasets.split_files import split_names
+from lesionlab.datasets.sides import side_mentioned
+from lesionlab.datasets.split_files import find_sides
 from lesionlab.datasets.tables import (
     IMAGE_COLUMNS,
     blank_missing,
@@ -20,27 +24,13 @@ from lesionlab.datasets.tables import (
     require_column,
 )
 
-
-def _id_columns(*nouns: str) -> list[str]:
-    return [
-        f"{noun} {ending}"
-        for ending in ("id", "", "no", "nr", "num", "number", "code", "#")
-        for noun in nouns
-    ]
-
-
-_ROLES = {
-    "patient": [
-        *_id_columns("patient", "subject", "participant", "pat", "person"),
-        "pid",
-        "mrn",
-        "id patient",
-        "patient name",
-    ],
-    "lesion": [*_id_columns("lesion"), "id lesion", "case id", "case no", "case number"],
+_ROLES: dict[str, Sequence[str]] = {
+    "patient": PATIENT_COLUMNS,
+    "lesion": LESION_COLUMNS,
     "source": ["source", "dataset", "clinic", "centre", "center", "hospital", "attribution"],
     "mask": ["mask", "mask path", "mask file", "segmentation"],
 }
+_EVALUATION_COLUMNS = ["image", "label", "group", "status", "reason"]
 
 
 @dataclass(frozen=True)
@@ -50,6 +40,7 @@ class Columns:
     image: str | None = None
     label: str | None = None
     group: str | None = None
+    not_groups: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -59,6 +50,15 @@ class LabelTable:
     given: list[str]  # the columns as the file names them
     absent: list[str]  # the rows without a file
     has_files: bool
+    unused: list[str]  # the columns of `rows` that have no role
+    notes: list[str]
+
+    def is_a_projects(self) -> bool:
+        """Whether `serve --project` keeps it, with the corrections made on the page."""
+        return {"diagnosis_source", "revision"} <= set(self.given)
+
+    def is_a_split_file(self) -> bool:
+        return "split" in self.given and len(set(self.given) - {"split", "fold", "group"}) == 1
 
 
 def read_label_table(
@@ -69,18 +69,23 @@ def read_label_table(
     named: bool = False,
     labels: bool = True,
     files: bool = True,
+    class_folders: bool = False,
 ) -> LabelTable | None:
     """None if a table that the user has not `named` is about something else.
 
     Without `files`, a table none of whose images is present stands for itself.
     """
     table = read_table(path)
-    if not named and find_column(table, ["prediction"]):
-        return None  # results, saved beside the images
+    if len(table.columns) < 3 and _is_an_id(table.columns[0], folder):
+        table = read_table(path, has_header=False)
+    if not named and list(table.columns[:5]) == _EVALUATION_COLUMNS:
+        return None
+    if ours := {"status", "reason"} <= set(table.columns):
+        table = _without_results(table)
     column = _image_column(table, path, folder, columns.image, named)
     if not column and (by_image := _rows_by_image(table, path, folder)) is not None:
         table, column = by_image, "path"
-    paths = _locate(table[column], path, folder) if column else None
+    paths = _locate(table[column], path, folder, from_here=ours) if column else None
     has_files = paths is not None and bool((paths != "").any())
     if paths is None or not has_files:
         if not named:
@@ -91,15 +96,21 @@ def read_label_table(
                 "--labels TABLE, and the column of file names with --image-column."
             )
         paths = table[column := column or table.columns[0]]
+    assert column is not None
     rows = table.rename(columns={c: f"{c} (as given)" for c in table.columns if c in COLUMNS})
-    rows["path"] = paths
-    for role, names in (_ROLES | {"group": [columns.group] if columns.group else []}).items():
-        if match := find_column(table.drop(columns=column) if role == "mask" else table, names):
-            rows[role] = blank_missing(table[match])
+    unused = dict(zip(table.columns, rows.columns, strict=True))
+    rows["path"], notes = paths, []
+    del unused[column]
+    if (sides := find_sides(table, path)) is not None:
+        rows["split"] = sides
+    for role, match in _role_columns(table, column, columns).items():
+        rows[role] = blank_missing(table[match])
+        unused.pop(match, None)
+        if role in ID_COLUMNS and "isic_id" not in table and written_once(rows[role]):
+            rows[role] = rows[role].replace("", None).ffill()
+            notes.append(f"{path.name}: an empty {match} is taken to be the one above it.")
     if "mask" in rows:
         rows["mask"] = [_mask_file(path, name) for name in rows["mask"]]
-    if match := find_column(table, ["split"]):
-        rows["split"] = split_names(table[match], path)
     if labels and columns.label:
         if (
             match := require_column(table, columns.label, path)
@@ -107,11 +118,52 @@ def read_label_table(
             else find_column(table, [columns.label])
         ):
             rows["label"] = blank_missing(table[match])
-    elif labels and (found := find_labels(table, path)) is not None:
+            unused.pop(match, None)
+    elif labels and (found := find_labels(table, path, class_folders=class_folders)) is not None:
         rows["label"] = found
+    if ours and not named and not {"label", "split", *ID_COLUMNS} & set(rows.columns):
+        return None  # results, saved beside the images
+    for kind, source in (("diagnoses", "diagnosis_source"), ("outlines", "outline_source")):
+        if source in table and (count := (table[source] == "model").sum()):
+            notes.append(f"{count:,} {kind} were accepted from a model, and so would flatter it.")
     return LabelTable(
-        path, rows[paths != ""], list(table.columns), list(table[column][paths == ""]), has_files
+        path,
+        rows[paths != ""],
+        list(table.columns),
+        list(table[column][paths == ""]),
+        has_files,
+        list(unused.values()),
+        notes,
     )
+
+
+def _is_an_id(header: str, folder: Folder) -> bool:
+    return not find_column(pd.DataFrame(columns=[header]), IMAGE_COLUMNS) and bool(
+        folder.images.candidates(header)
+    )
+
+
+def _without_results(table: pd.DataFrame) -> pd.DataFrame:
+    """What a user added to one of our tables. Its masks are predictions, and never the truth."""
+    results = [c for c in table.columns if c in ("mask", "prediction") or c.startswith("p_")]
+    return table.drop(columns=results) if "prediction" in table or "mask" in table else table
+
+
+def _role_columns(table: pd.DataFrame, image: str, columns: Columns) -> dict[str, str]:
+    free = table.iloc[:0].drop(
+        columns=[c for name in columns.not_groups if (c := find_column(table, [name]))]
+    )
+    groups = [columns.group] if columns.group else ["group"] * _has_groups(table)
+    return {
+        role: match
+        for role, names in (_ROLES | {"group": groups}).items()
+        if (match := find_column(free, names)) and (role, match) != ("mask", image)
+    }
+
+
+def _has_groups(table: pd.DataFrame) -> bool:
+    """Whether a column `group` is that of a split file, and not a study's arms."""
+    return "group" in table and bool(table["group"].head(50).str.fullmatch(WRITTEN_GROUP).all())
 
 
 def _image_column(
@@ -143,7 +195,10 @@ def _rows_by_image(table: pd.DataFrame, path: Path, folder: Folder) -> pd.DataFr
     if not (lesion := find_column(table, _ROLES["lesion"])):
         return None
     paths = folder.images.paths
-    images = pd.DataFrame({lesion: [Path(p).parent.name for p in paths], "path": paths}, dtype=str)
+    images = pd.DataFrame(
+        {lesion: [p.rpartition(os.sep)[0].rpartition(os.sep)[2] for p in paths], "path": paths},
+        dtype=str,
+    )
     for other in (other for other in folder.tables if other != path and other.stat().st_size):
         links = read_table(other)
         ids, names = (find_column(links, c) for c in (_ROLES["lesion"], IMAGE_COLUMNS[:-1]))
@@ -165,29 +220,38 @@ def _mask_file(table: Path, reference: str) -> str:
     return path if reference and Path(path := _beside(table, reference)).is_file() else ""
 
 
-def _locate(references: pd.Series, table: Path, folder: Folder) -> pd.Series:
+def _locate(references: pd.Series, table: Path, folder: Folder, *, from_here: bool) -> pd.Series:
+    """Each reference's file, or "". Our own results name theirs `from_here`, the working folder."""
     # A table in train/ means the images in train/, even if test/ repeats their names.
     prefix = f"{table.parent}{os.sep}"
     nearby = [path for path in folder.images.paths if path.startswith(prefix)]
+    if side := side_mentioned(table.stem):  # and so does train.csv
+        nearby = [path for path in nearby if folder.names.meaning(path)[0] == side] or nearby
     indexes = [FileIndex(nearby)] if 0 < len(nearby) < len(folder.images.paths) else []
     # A row whose own folder is here but lacks the file must not take a namesake from another.
-    present = {Path(path).parent.name for path in folder.images.paths}
+    present = {Path(f).name for f in {p.rpartition(os.sep)[0] for p in folder.images.paths}}
+    twins = set(folder.twins)
 
     def locate(reference: str) -> str:
         folders = reference.replace("\\", "/").split("/")[:-1]
-        if folders and Path(direct := _beside(table, reference)).is_file():
+        if folders and Path(direct := _beside(table, reference)).is_file() and direct not in twins:
             return direct
         for index in (*indexes, folder.images):
             if (position := index.find(reference)) is not None:
                 path = index.paths[position]
                 return (
                     ""
-                    if folders and folders[-1] in present and folders[-1] not in Path(path).parts
+                    if folders
+                    and folders[-1] in present
+                    and folders[-1] not in Path(path).parts
+                    and direct not in twins
                     else path
                 )
-        return ""
+        return reference if from_here and Path(reference).is_file() else ""
 
     try:
-        return pd.Series([locate(r) if r else "" for r in references], references.index, dtype=str)
+        return pd.Series(
+            [locate(r) if r else "" for r in references.tolist()], references.index, dtype=str
+        )
     except LesionlabError as error:
         raise LesionlabError(f"In {table}, {error}") from None

@@ -1,5 +1,6 @@
 """Finding the diagnosis in a table, for the public layouts and for plain ones."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,15 +8,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from lesionlab.core.classes import BUNDLED_CLASSES, class_key, find_class, plain
+from lesionlab.core.classes import BUNDLED_CLASSES, class_key, find_class, is_diagnosis, plain
 from lesionlab.core.errors import LesionlabError, some
-from lesionlab.datasets.tables import blank_missing, find_column, numbers
+from lesionlab.datasets.id_columns import describes_the_case
+from lesionlab.datasets.split_files import SIDE_FLAGS
+from lesionlab.datasets.tables import blank_missing, find_column, numbers, ticks
 
 LABEL_COLUMNS = (
     *("label", "labels", "class", "class name", "dx", "diagnosis", "diagnostic", "diagnose"),
     *("category", "target", "benign malignant", "ground truth", "truth"),
 )
 _NOT_CLASSES = ("score_weight", "validation_weight")
+_HISTORY = re.compile(r"hist|hx|family|previous|prior|personal|pred|prob|score", re.IGNORECASE)
 _ARCHIVE_CODES = {
     "malignant melanocytic proliferations (melanoma)": "MEL",
     "benign soft tissue proliferations - vascular": "VASC",
@@ -38,9 +42,12 @@ _ARCHIVE_CODES = {
 }
 
 
-def find_labels(table: pd.DataFrame, path: Path) -> pd.Series | None:
-    """Each row's label ("" where it has none), or None for a table without labels."""
-    for layout in (_isic_2017, _isic_2020, _isic_archive):
+def find_labels(table: pd.DataFrame, path: Path, *, class_folders: bool) -> pd.Series | None:
+    """Each row's label ("" where it has none), or None for a table without labels.
+
+    Beside `class_folders`, 0/1 columns are labels only if they are named after diagnoses.
+    """
+    for layout in (_isic_2017, _isic_2020, _isic_2024, _isic_archive):
         if (labels := layout(table)) is not None:
             return labels
     columns = list(filter(None, (find_column(table, [name]) for name in LABEL_COLUMNS)))
@@ -49,7 +56,7 @@ def find_labels(table: pd.DataFrame, path: Path) -> pd.Series | None:
             f"{path} has several columns that could be the label ({some(columns)}); "
             "choose one with --label-column."
         )
-    return blank_missing(table[columns[0]]) if columns else _one_hot(table, path)
+    return blank_missing(table[columns[0]]) if columns else _ticked(table, path, class_folders)
 
 
 def _isic_2017(table: pd.DataFrame) -> pd.Series | None:
@@ -67,13 +74,21 @@ def _isic_2020(table: pd.DataFrame) -> pd.Series | None:
     return blank_missing(table[columns[0]]) if all(columns) else None
 
 
+def _isic_2024(table: pd.DataFrame) -> pd.Series | None:
+    columns = [find_column(table, [name]) for name in ("target", "isic id", "iddx 1")]
+    return _yes_or_no(table[columns[0]], "malignant") if all(columns) else None
+
+
+def _yes_or_no(cells: pd.Series, name: str) -> pd.Series:
+    other = {"malignant": "benign", "benign": "malignant"}.get(class_key(name), f"not {name}")
+    return numbers(cells).map({1: name, 0: other}).fillna("").astype(str)
+
+
 def _isic_archive(table: pd.DataFrame) -> pd.Series | None:
-    levels = ("diagnosis 2", "diagnosis 3", "diagnosis")
+    levels = ("benign malignant", "diagnosis 1", "diagnosis 2", "diagnosis 3", "diagnosis")
     columns = list(filter(None, (find_column(table, [level]) for level in levels)))
-    if not find_column(table, ["isic id"]):
+    if not columns or not find_column(table, ["isic id"]):
         return None
-    if not columns:
-        return blank_missing(table[top]) if (top := find_column(table, ["diagnosis 1"])) else None
     labels = pd.Series("", table.index)
     for column in columns:  # the finest name given, unless some level names a familiar class
         names = blank_missing(table[column])
@@ -83,25 +98,38 @@ def _isic_archive(table: pd.DataFrame) -> pd.Series | None:
     return labels.astype(str)
 
 
-def _one_hot(table: pd.DataFrame, path: Path) -> pd.Series | None:
+def _ticked(table: pd.DataFrame, path: Path, class_folders: bool) -> pd.Series | None:
+    """Labels from a column per class, or from one column such as `malignant`."""
     head = table.head(100)
     columns = [
         name
         for name in table.columns
-        if name.lower() not in _NOT_CLASSES and numbers(head[name]).isin([0, 1]).all()
+        if name.lower() not in _NOT_CLASSES
+        and plain(name) not in SIDE_FLAGS
+        and (is_diagnosis(name) or not describes_the_case(name))
+        and (ticks(head[name]) is not None or numbers(head[name]).isin([0, 1]).all())
     ]
-    if len(columns) < 2:
-        return None
-    marks = table[columns].apply(numbers)
+    diagnoses = [name for name in columns if is_diagnosis(name) and not _HISTORY.search(name)]
+    for names in (columns, diagnoses) if diagnoses or not class_folders else ():
+        if len(names) > 1 and (labels := _one_hot(table[names], path)) is not None:
+            return labels
+    if len(diagnoses) == 1 and not class_folders and numbers(head[diagnoses[0]]).notna().any():
+        return _yes_or_no(table[diagnoses[0]], re.sub(r"(?i)^is[_ ]", "", diagnoses[0]))
+    return None
+
+
+def _one_hot(cells: pd.DataFrame, path: Path) -> pd.Series | None:
+    marks = cells.apply(lambda c: numbers(c) if (t := ticks(c)) is None else t.astype(float))
     single = (marks.sum(axis=1) == 1) & marks.isin([0, 1]).all(axis=1)
-    if single.mean() <= 0.9:
+    filled = (cells != "").any(axis=1)
+    if not filled.any() or single[filled].mean() <= 0.9:
         return None
-    if not single.all():
+    if (wrong := filled & ~single).any():
         raise LesionlabError(
-            f"{path}, row {some(table.index[~single])}, must have a 1 in exactly one of the "
-            f"columns {some(columns, 12)}; correct or remove the row."
+            f"{path}, row {some(cells.index[wrong])}, must have a 1 or X in exactly one of the "
+            f"columns {some(cells.columns, 12)}; correct or remove the row."
         )
-    return marks.idxmax(axis=1)
+    return marks.idxmax(axis=1).where(filled, "")
 
 
 def states_the_label(column: str, cells: pd.Series, labels: pd.Series) -> bool:
@@ -122,9 +150,8 @@ def unify_labels(labels: pd.Series, mapping: Mapping[str, str]) -> pd.Series:
     labels = labels.map(
         {n: exact.get(plain(n), renames.get(class_key(n), n)) for n in labels.unique()}
     )
-    spelling = {
-        name.lower(): name for name in BUNDLED_CLASSES if (labels.str.upper() == name).any()
-    }
-    for name, _ in Counter(labels).most_common():
+    names = labels.unique()
+    spelling = {name.lower(): name for name in BUNDLED_CLASSES if name in map(str.upper, names)}
+    for name, _ in Counter(labels.tolist()).most_common():
         spelling.setdefault(class_key(name), name)
     return labels.map({name: spelling[class_key(name)] for name in labels.unique()}).astype(str)

@@ -7,13 +7,15 @@ import numpy as np
 from lesionlab.core.types import Array
 
 
-def partition(strata: Array, groups: Array, shares: Sequence[float], seed: int) -> Array:
+def partition(
+    strata: Array, groups: Array, shares: Sequence[float], seed: int, last: Array | None = None
+) -> Array:
     """Assign each row to a part, keeping groups whole and each stratum near `shares`.
 
     Groups are dealt in random order, rarest stratum first, to the part that is furthest behind in
     that stratum. Unlike sorting by size, this gives every part the same kind of groups. A stratum
     with at least as many groups as parts reaches every part, unless its groups went with a rarer
-    one.
+    one. The rows marked in `last` and their groups start in the last part, and count towards it.
 
     >>> partition(np.zeros(4, int), np.array([0, 0, 1, 1]), [0.5, 0.5], seed=0).tolist()
     [0, 0, 1, 1]
@@ -27,7 +29,10 @@ def partition(strata: Array, groups: Array, shares: Sequence[float], seed: int) 
     shuffled = np.random.default_rng(seed).permutation(len(counts))
     wanted = np.asarray(shares)
     dealt = np.zeros((len(wanted), counts.shape[1]))
-    parts = np.empty(len(counts), int)
+    parts = np.full(len(counts), len(wanted) - 1)
+    if last is not None:
+        dealt[-1] = counts[np.unique(groups[last])].sum(axis=0)
+        shuffled = shuffled[~np.isin(shuffled, groups[last])]
     for group in shuffled[np.argsort(rarity[rarest[shuffled]], kind="stable")]:
         behind = dealt[:, rarest[group]] / wanted + 1e-9 * dealt.sum(axis=1) / wanted
         parts[group] = part = behind.argmin()

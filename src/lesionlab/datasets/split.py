@@ -1,18 +1,19 @@
 """Writing grouped, stratified splits."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from lesionlab.core.classes import plain
 from lesionlab.core.errors import LesionlabError, some
-from lesionlab.core.files import AnyPath, check_not_input, check_writable, write_csv
+from lesionlab.core.files import AnyPath, folders_of, names_below, write_csv
+from lesionlab.core.outputs import Outputs
 from lesionlab.core.progress import log
 from lesionlab.datasets.dataset import Dataset
-from lesionlab.datasets.loading import as_dataset
-from lesionlab.datasets.tables import find_column
+from lesionlab.datasets.loading import conflict_error, load_dataset
+from lesionlab.datasets.tables import find_column, id_key, per_value, read_table
 
 
 def split(
@@ -25,43 +26,60 @@ def split(
     hold_out: tuple[str, str] | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """A table of `image` and `split`. With `folds` it also has `fold`, and fold 1 is `test`.
+    """A table of `image`, `split` and `group`. Rows that the data marks `test` stay so.
 
+    With `folds` it also has `fold` for the other rows; fold 1 is `test` if none was marked.
     `hold_out=(column, value)` makes the test side of those rows, and of their patients' other
     images.
     """
-    data = as_dataset(data, files=False)
-    if out is not None:
-        check_writable(Path(out))
-        check_not_input(Path(out), data.tables)
-    if folds and hold_out:
+    if not isinstance(data, Dataset):
+        data = load_dataset(data, strict=False, files=False, replacing=[out] if out else [])
+    if data.conflicts:
+        raise conflict_error(data.conflicts)
+    if folds is not None and hold_out:
         raise LesionlabError("Give --folds or --hold-out, not both.")
     paths = data.table["path"]
     # As text, since a million Path objects would take most of the time and memory.
-    files = [os.path.abspath(path) for path in paths]  # noqa: PTH100
-    root = os.path.commonpath({os.path.dirname(file) for file in files})  # noqa: PTH120
-    names = [file[len(root) :].lstrip(os.sep).replace(os.sep, "/") for file in files]
-    table = pd.DataFrame({"image": names})
+    files = list(map(os.path.abspath, paths.tolist()))
+    roots = folders_of(files)
+    outputs = Outputs(
+        "split",
+        [out] if out else [],
+        roots,
+        inputs=data.tables,
+        sources_of=partial(_listed_images, files, roots),
+    )
+    table = pd.DataFrame({"image": names_below(files, roots), "split": "train"})
     if folds is not None:
         fold = data.folds(folds, seed) + 1
-        table = table.assign(split=np.where(fold == 1, "test", "train"), fold=fold)
+        tested = fold == fold.min()
+        table["fold"] = pd.Series(fold, dtype="Int64").mask(fold == 0) if 0 in fold else fold
+    elif hold_out:
+        tested = _site_rows(data, *hold_out)
     else:
-        tested = (
-            _site_rows(data, *hold_out)
-            if hold_out
-            else paths.isin(data.split(test, seed)[1].table["path"]).to_numpy()
-        )
-        table["split"] = np.where(tested, "test", "train")
+        tested = paths.isin(data.split(test, seed)[1].table["path"]).to_numpy()
     if val:
-        training = (table["split"] == "train").to_numpy()
-        held = data.subset(training).split(val / training.mean(), seed)[1]
-        table.loc[paths.isin(held.table["path"]), "split"] = "val"
+        held = paths.isin(data.subset(~tested).split(val / (~tested).mean(), seed)[1].table["path"])
+    else:
+        held = np.isin(data.groups, data.groups[data.table["split"] == "val"]) & (folds is None)
+    table["split"] = np.select([tested, held], ["test", "val"], "train")
+    if not data.leaky:
+        table["group"] = [f"G{number:05d}" for number in pd.factorize(data.groups)[0].tolist()]
     log.info(
         "Split: %s", ", ".join(f"{side} {n:,}" for side, n in table["split"].value_counts().items())
     )
     if out is not None:
-        write_csv(Path(out), list(table.columns), (row._asdict() for row in table.itertuples()))
+        columns = list(table.columns)
+        cells = zip(*(table[c].astype(object).fillna("").tolist() for c in columns), strict=True)
+        with outputs.writing():
+            write_csv(Path(out), columns, (dict(zip(columns, row, strict=True)) for row in cells))
     return table
+
+
+def _listed_images(files: list[str], roots: list[str], earlier: Path) -> list[str]:
+    """The images of a split file. Those that are not among `files` lie outside every root."""
+    known = dict(zip(names_below(files, roots), files, strict=True))
+    return [known.get(name, os.sep + name) for name in read_table(earlier)["image"]]
 
 
 def _site_rows(data: Dataset, name: str, value: str) -> np.ndarray:
@@ -69,16 +87,16 @@ def _site_rows(data: Dataset, name: str, value: str) -> np.ndarray:
         raise LesionlabError(
             f"There is no column {name!r}; choose from {some(data.table.columns, 40)}."
         )
-    chosen = (data.table[column].map(plain) == plain(value)).to_numpy()
-    rows = np.isin(data.groups, data.groups[chosen])
-    if not rows.any() or rows.all():
+    chosen = (per_value(data.table[column], id_key) == id_key(value)).to_numpy()
+    rows = data.with_test_groups(chosen)
+    if not chosen.any() or rows.all():
         raise LesionlabError(
             f"Holding out {name}={value} leaves one side empty; "
             f"{name} has {some(data.table[column].unique(), 20)}."
         )
     if moved := int((rows & ~chosen).sum()):
         log.info(
-            "%d images from elsewhere are held out too, since they share a patient or lesion.",
+            "%d other images are held out too, since they are marked test or share a group.",
             moved,
         )
     return rows

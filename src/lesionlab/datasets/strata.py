@@ -1,13 +1,28 @@
 """Dividing rows by a metadata column, for results by subgroup."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
 from lesionlab.core.types import Array
-from lesionlab.datasets.tables import blank_missing, find_column, numbers
+from lesionlab.datasets.tables import blank_missing, find_column, id_key, numbers
 
 MOST_STRATA = 30
-SKIN_TYPE_COLUMNS = ("fitzpatrick skin type", "fitzpatrick", "fitspatrick", "skin type")
+SKIN_TYPE_COLUMNS = (
+    *(
+        "fitzpatrick skin type",
+        "fitzpatrick",
+        "fitspatrick",
+        "fitzpatrick type",
+        "fitzpatrick scale",
+    ),
+    *("skin type", "phototype", "fst"),
+    "skin tone class",  # MILK10k's, from 0 (darkest) to 5; it is not Fitzpatrick's scale
+)
+_ROMAN = {"i": "1", "ii": "2", "iii": "3", "iv": "4", "v": "5", "vi": "6"}
+_SEXES = {"m": "male", "man": "male", "f": "female", "w": "female", "woman": "female"}
+_TYPE_WORDS = re.compile(r"^((fitzpatrick|fitz|fst|skin|photo|type?)[ .:-]*)+(?=[\divx])")
 _USUAL = {
     "source": ("source",),
     "age": ("age", "age approx", "age approximate"),
@@ -25,7 +40,7 @@ _USUAL = {
 
 def strata(cells: pd.Series) -> dict[str, Array]:
     """The rows of each value. Many numbers are cut at their quartiles, and rare texts pooled."""
-    cells = blank_missing(cells)
+    cells = _one_spelling(blank_missing(cells))
     values = numbers(cells)
     if cells.nunique() > 8 and values[cells != ""].notna().all():
         bands = values.groupby(pd.qcut(values, 4, duplicates="drop"), observed=True)
@@ -34,6 +49,20 @@ def strata(cells: pd.Series) -> dict[str, Array]:
     cells = cells.replace("", "not recorded")
     cells = cells.where(cells.isin(cells.value_counts().index[:MOST_STRATA]), "all others")
     return {name: np.asarray(cells == name) for name in sorted(cells.unique())}
+
+
+def _one_spelling(cells: pd.Series) -> pd.Series:
+    """Give every cell the commonest spelling of its value.
+
+    >>> _one_spelling(pd.Series(["II", "2", "Type II", "2.0", "II", "iv"])).tolist()
+    ['II', 'II', 'II', 'II', 'II', 'iv']
+    """
+    keys = {v: _TYPE_WORDS.sub("", id_key(v)) for v in cells.value_counts().index}
+    if {"male", "female"} & set(keys.values()):
+        keys = {value: _SEXES.get(key, key) for value, key in keys.items()}
+    keys = {value: _ROMAN.get(key, key) for value, key in keys.items()}
+    spellings = {key: value for value, key in reversed(keys.items())}
+    return cells.map({value: spellings[key] for value, key in keys.items()}).astype(str)
 
 
 def usual_strata(table: pd.DataFrame) -> dict[str, dict[str, Array]]:

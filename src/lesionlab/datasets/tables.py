@@ -1,25 +1,22 @@
 """Reading a spreadsheet as people save it, into a table of strings."""
 
-import csv
-import io
-import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import pandas as pd
 
 from lesionlab.core.classes import plain
 from lesionlab.core.errors import LesionlabError, some
 from lesionlab.core.files import FORMULA_STARTS
+from lesionlab.core.progress import log
+from lesionlab.datasets.sides import side_named
+from lesionlab.datasets.table_formats import read_sheets
 from lesionlab.images.finding import IMAGE_SUFFIXES
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
-MAX_TABLE_BYTES = 500_000_000
-MAX_TABLE_ROWS = 2_000_000
 # In order of preference: a path settles what a bare id leaves open.
 IMAGE_COLUMNS = (
     *("path", "image path", "file path", "filepath", "file", "filename", "file name"),
@@ -27,29 +24,36 @@ IMAGE_COLUMNS = (
 )
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "unknown", "?", "-"})
 _HEADER_SEARCH_ROWS = 50
+_TICKS = dict.fromkeys(("1", "1.0", "1,0", "1.00", "true", "yes", "y", "x", "✓"), True)
+_TICKS |= dict.fromkeys(("0", "0.0", "0,0", "0.00", "false", "no", "n", "", "-"), False)
+_WHOLE_NUMBER = re.compile(r"0*(\d+?)([.,]0)?")
+_THOUSANDS = r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?"
 
 
-def read_table(path: Path) -> pd.DataFrame:
-    """Read CSV, TSV or xlsx.
+def read_table(path: Path, *, has_header: bool = True) -> pd.DataFrame:
+    """Read delimited text, a workbook, JSON Lines or parquet.
 
     Cells are stripped strings; the index is the row number in the file.
     """
-    if not path.is_file():
-        raise LesionlabError(f"{path} is not a file; check the path.")
-    if path.stat().st_size > MAX_TABLE_BYTES:
-        raise LesionlabError(
-            f"{path} is over the limit of {MAX_TABLE_BYTES // 10**6} MB; split it."
-        )
-    try:
-        cells = _excel_rows(path) if path.suffix.lower() == ".xlsx" else _text_rows(path)
-        rows = [(n, row) for n, row in enumerate(map(_tidy, cells), 1) if row]
-    except csv.Error as error:
-        raise LesionlabError(f"{path} is not a readable table ({error}); save it as CSV.") from None
+    sheets = {
+        name: [(n, row) for n, row in enumerate(map(_tidy, rows), 1) if row]
+        for name, rows in read_sheets(path).items()
+    }
+    names = [name for name, rows in sheets.items() if _has_image_column(rows)] or list(sheets)[:1]
+    if len(names) > 1 and all(map(side_named, names)):
+        parts = [_framed(sheets[name], path, has_header).assign(sheet=name) for name in names]
+        return pd.concat(parts, ignore_index=True).fillna("").rename(index=lambda n: n + 2)
+    if len(names) > 1:
+        log.warning("%s: the sheet %s is read, and not %s.", path, names[0], some(names[1:]))
+    return _framed(sheets[names[0]] if names else [], path, has_header)
+
+
+def _framed(rows: list[tuple[int, list[str]]], path: Path, has_header: bool) -> pd.DataFrame:
     if not rows:
         raise LesionlabError(f"{path} is empty; it needs a header and a row per image.")
     start = _header_position([row for _, row in rows[:_HEADER_SEARCH_ROWS]])
     header = rows[start][1]
-    if any(map(_names_an_image, header)):  # no header, as in ISIC 2016
+    if not has_header or any(map(_names_an_image, header)):  # as in ISIC 2016
         header = (
             ["image", "label"]
             if len(header) == 2
@@ -82,16 +86,54 @@ def require_column(table: pd.DataFrame, name: str, path: Path) -> str:
 
 
 def blank_missing(cells: pd.Series) -> pd.Series:
-    return cells.mask(cells.str.casefold().isin(MISSING), "")
+    return cells.mask(cells.isin([v for v in cells.unique() if v.casefold() in MISSING]), "")
+
+
+def per_value(cells: pd.Series, function: Callable[[str], Any]) -> pd.Series:
+    """Like `map`, with one call for each distinct cell."""
+    codes, values = pd.factorize(cells)
+    return (
+        pd.Series([function(value) for value in values.tolist()]).take(codes).set_axis(cells.index)
+    )
+
+
+def id_key(cell: str) -> str:
+    """Spreadsheets write one id as 007, 7 and 7.0."""
+    text = cell.casefold() if cell.isascii() and cell.isalnum() else plain(cell)
+    return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text
 
 
 def numbers(cells: pd.Series) -> pd.Series:
-    """Parse numbers with a decimal point or comma, percentages and TRUE/FALSE; else NaN."""
-    text = cells.str.casefold().replace({"true": "1", "false": "0"}).str.replace(",", ".")
-    values = pd.to_numeric(text.str.rstrip("% \xa0"), errors="coerce").astype(float)
-    return values.mask(text.str.endswith("%"), values / 100)
+    """Parse numbers with a decimal point or comma, percentages and TRUE/FALSE; else NaN.
+
+    A comma before three digits parts thousands, unless another cell shows it to be a decimal one.
+
+    >>> [numbers(pd.Series(cells)).tolist() for cells in (["6,705", "514"], ["6,705", "0,5"])]
+    [[6705.0, 514.0], [6.705, 0.5]]
+    """
+    codes, distinct = pd.factorize(cells)
+    text = pd.Series(distinct, dtype=str).str.casefold().replace({"true": "1", "false": "0"})
+    text = text.str.replace("\u2212", "-").str.replace(
+        r"(?<=\d)[\s'\u2019](?=\d{3}\b)", "", regex=True
+    )
+    digits = text.str.replace(r"\s*%$", "", regex=True)
+    commas = digits[digits.str.contains(r"^[-+\d.]*,[\d,.e+-]*$")]
+    if commas.str.fullmatch(_THOUSANDS).all() and not text[commas.index].str.endswith("%").any():
+        digits = digits.str.replace(",", "")
+    else:
+        digits = digits.str.replace(r"\.(?=.*,)", "", regex=True).str.replace(",", ".")
+    values = pd.to_numeric(digits, errors="coerce").astype(float)
+    return values.mask(text.str.endswith("%"), values / 100).take(codes).set_axis(cells.index)
 
 
+def ticks(cells: pd.Series) -> pd.Series | None:
+    """A column of 1 and 0, yes and no, or X and nothing, as booleans; None for any other."""
+    if len(values := cells.unique()) > len(_TICKS) or {v.casefold() for v in values} - set(_TICKS):
+        return None
+    return per_value(cells, lambda value: _TICKS[value.casefold()]).astype(bool)
+
+
+@lru_cache(maxsize=4096)
 def _squeezed(name: str) -> str:
     return re.sub(r"[ .\-]", "", plain(name))
 
@@ -107,60 +149,8 @@ def _tidy(cells: Sequence[str]) -> list[str]:
     return [c[1:] if c[:1] == "'" and c[1:].startswith(FORMULA_STARTS) else c for c in row]
 
 
-def _text_rows(path: Path) -> Iterator[list[str]]:
-    content = path.read_bytes()
-    if content.count(b"\n") > MAX_TABLE_ROWS:
-        raise _too_many_rows(path)
-    decoded = charset_normalizer.from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-    ).best()
-    if decoded is None:
-        raise LesionlabError(f"{path} is not a text table; save it as CSV in UTF-8 or as xlsx.")
-    text = re.sub(r"\A\ufeff?(sep=.\s)?", "", str(decoded))
-
-    def parse(text: str, separator: str) -> Iterator[list[str]]:
-        return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-
-    def regularity(separator: str) -> tuple[int, int]:
-        widths = Counter(
-            len(row) for row in itertools.islice(parse(text[:100_000], separator), 200)
-        )
-        return max(((n, width) for width, n in widths.items() if width > 1), default=(0, 0))
-
-    return parse(text, max(",;\t|", key=regularity))
-
-
-def _excel_rows(path: Path) -> list[list[str]]:
-    import openpyxl
-
-    try:
-        with path.open("rb") as file:
-            sheets = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
-            sheet = next(filter(_has_image_column, sheets), sheets[0])
-            cells = itertools.islice(sheet.iter_rows(), MAX_TABLE_ROWS + 1)
-            rows = [[_cell_text(c.value, c.number_format) for c in row] for row in cells]
-    except Exception as error:  # openpyxl passes on zip, XML and key errors alike
-        raise LesionlabError(
-            f"{path} is not a readable workbook ({error}); save it again."
-        ) from None
-    if len(rows) > MAX_TABLE_ROWS:
-        raise _too_many_rows(path)
-    return rows
-
-
-def _has_image_column(sheet: Any) -> bool:
-    rows = sheet.iter_rows(max_row=_HEADER_SEARCH_ROWS, values_only=True)
-    return any(_IMAGE_KEYS & {_squeezed(str(cell)) for cell in row} for row in rows)
-
-
-def _cell_text(value: object, number_format: str | None) -> str:
-    if isinstance(value, int) and re.fullmatch("0+", number_format or ""):
-        return str(value).zfill(len(number_format or ""))  # the leading zeros that the user sees
-    return "" if value is None else str(value)
-
-
-def _too_many_rows(path: Path) -> LesionlabError:
-    return LesionlabError(f"{path} is over the limit of {MAX_TABLE_ROWS:,} rows; split it.")
+def _has_image_column(rows: list[tuple[int, list[str]]]) -> bool:
+    return any(_IMAGE_KEYS & set(map(_squeezed, row)) for _, row in rows[:_HEADER_SEARCH_ROWS])
 
 
 def _names_an_image(cell: str) -> bool:
@@ -171,4 +161,6 @@ def _header_position(rows: list[list[str]]) -> int:
     """Skip titles: the header names an image column, or is the first row as wide as most."""
     usual = Counter(map(len, reversed(rows))).most_common(1)[0][0]
     wide = [i for i, row in enumerate(rows) if len(row) >= usual]
-    return next((i for i in wide if _IMAGE_KEYS & set(map(_squeezed, rows[i]))), wide[0])
+    keys = [_IMAGE_KEYS & set(map(_squeezed, row)) for row in rows] + [set()]
+    # Where a header's cells are merged over two rows, the lower one has every name.
+    return next((i for i in wide if keys[i] and keys[i] != keys[i + 1]), wide[0])

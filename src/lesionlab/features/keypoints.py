@@ -12,8 +12,10 @@ KEYPOINT = np.dtype(
     [("place", np.float32, 2), ("angle", np.float32), ("descriptor", np.uint8, 128)]
 )
 SAME_SKIN = 7  # agreeing points
+_SAME_SKIN_MIRRORED = 12  # only an altered copy is mirrored, and it agrees far better
 _POINTS = 400
 _RATIO = 0.85
+_LINE = 0.2  # width over length
 
 
 def find_keypoints(image: Image) -> Array:
@@ -31,6 +33,24 @@ def find_keypoints(image: Image) -> Array:
             descriptors,
         )
     return found
+
+
+def same_skin(first: Array, second: Array) -> bool:
+    """Whether two sets of keypoints show one patch of skin, one of them perhaps mirrored."""
+    return (
+        agreeing_points(first, second) >= SAME_SKIN
+        or agreeing_points(first, _mirrored(second)) >= _SAME_SKIN_MIRRORED
+    )
+
+
+def _mirrored(points: Array) -> Array:
+    """The keypoints of the image turned upside down. A descriptor is 4x4 cells of 8 directions."""
+    turned = points.copy()
+    turned["place"][:, 1] *= -1
+    turned["angle"] *= -1
+    cells = points["descriptor"].reshape(-1, 4, 4, 8)
+    turned["descriptor"] = cells[:, ::-1, :, -np.arange(8)].reshape(-1, 128)
+    return turned
 
 
 def agreeing_points(first: Array, second: Array) -> int:
@@ -63,4 +83,9 @@ def agreeing_points(first: Array, second: Array) -> int:
     # Dust on one lens, a printed ruler and a frame's edge match without moving at all.
     if agreeing.any() and np.median(np.abs(source["place"] - target["place"])[agreeing]) < 1:
         return int(agreeing.sum()) // 5
+    # A ruler that turns with the lens matches along one line, where skin matches all over.
+    if agreeing.sum() >= SAME_SKIN:
+        across, along = np.linalg.eigvalsh(np.cov(source["place"][agreeing].T))
+        if across < _LINE**2 * along:
+            return int(agreeing.sum()) // 3
     return int(agreeing.sum())

@@ -12,6 +12,9 @@ from lesionlab.images.decode import Decoded
 from lesionlab.images.fingerprint import fingerprint, matching_pairs
 from lesionlab.model.model import Model
 from lesionlab.parallel.threads import ordered_map
+from lesionlab.training.id_marks import id_marks, marked_rows
+
+_NO_MARKS = np.empty(0, np.uint64)
 
 
 def seen_rows(known: Array, data: Dataset, prints: Sequence[Array | None]) -> Array:
@@ -35,14 +38,31 @@ def read_seen_rows(
     return seen_rows(model.fingerprints, data, list(found))
 
 
+def known_patients(model: Model, data: Dataset) -> Array:
+    """The rows whose patient or lesion trained the model, and the rest of their groups."""
+    marked = marked_rows(model.parts.get("id_marks", _NO_MARKS), data)
+    return np.isin(data.groups, data.groups[marked])
+
+
+def marks_to_store(data: Dataset, base: Model | None) -> Array:
+    """The `id_marks` part of a model that has seen `data`, and whatever `base` had seen."""
+    return np.union1d(id_marks(data), base.parts.get("id_marks", _NO_MARKS) if base else _NO_MARKS)
+
+
 def overlap_notes(model: Model, data: Dataset, seen: Array, *, allowed: bool) -> list[str]:
-    """A note on the `seen` rows, or an error unless they are allowed."""
-    if not seen.any():
+    """A note on the `seen` rows and those of known patients, or an error unless it is allowed."""
+    what = "or their groups" if seen.any() else "have the id of a patient or lesion that"
+    if not (seen := seen | known_patients(model, data)).any():
         return []
-    finding = f"{seen.sum():,} of these images or their groups trained {model.name}"
-    if not allowed:
-        raise LesionlabError(
-            f"{finding} ({some(data.table['path'][seen], 3)}); "
-            "pass the --split that it trained with, or --allow-overlap."
-        )
-    return [f"OVERLAP: {finding}, so these figures flatter it."]
+    finding = f"{seen.sum():,} of these images {what} trained {model.name}"
+    if allowed:
+        return [f"OVERLAP: {finding}, so these figures flatter it."]
+    remedy = (
+        "leave them out with --exclude, or train again on a split that `lesionlab split` makes of "
+        "the training and test data together, or give"
+        if (data.table["split"] == "test").any()
+        else "pass the --split that it trained with, or leave them out with --exclude, or give"
+    )
+    raise LesionlabError(
+        f"{finding} ({some(data.table['path'][seen], 3)}); {remedy} --allow-overlap."
+    )

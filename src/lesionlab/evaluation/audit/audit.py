@@ -1,5 +1,6 @@
 """Looking for what would spoil a result, before anything is trained."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,20 +8,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lesionlab.core.errors import UnreadableImageError, some
-from lesionlab.core.files import AnyPath, check_writable, write_csv, write_json, write_text
+from lesionlab.core.errors import UnreadableImageError, UnusableMaskError, some
+from lesionlab.core.files import (
+    AnyPath,
+    check_writable,
+    folders_of,
+    write_csv,
+    write_json,
+    write_text,
+)
+from lesionlab.core.outputs import Outputs
 from lesionlab.core.progress import Progress, silent
 from lesionlab.core.text import columns
-from lesionlab.core.types import Size
+from lesionlab.datasets.copies import survey
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.datasets.groups import recorded_groups
 from lesionlab.datasets.labels import states_the_label
 from lesionlab.datasets.loading import load_dataset
 from lesionlab.datasets.partition import partition
+from lesionlab.datasets.repeats import find_repeats
 from lesionlab.datasets.strata import strata
-from lesionlab.evaluation.audit.repeats import survey
 from lesionlab.images.decode import read_mask
-from lesionlab.images.geometry import same_aspect, shape_of
 from lesionlab.parallel.threads import ordered_map
 
 _PAIR_COLUMNS = (
@@ -44,6 +52,7 @@ class Audit:
     classes: dict[str, dict[str, int]]
     pairs: list[dict[str, Any]]
     findings: dict[str, list[str]]
+    folders: Sequence[str] = ()  # of the images
 
     def counts(self) -> list[list[Any]]:
         return [
@@ -73,24 +82,34 @@ class Audit:
 
     def save(self, out: AnyPath) -> None:
         """Write `pairs.csv`, `audit.json` and `report.html`."""
-        write_csv(Path(out) / "pairs.csv", _PAIR_COLUMNS, self.pairs)
-        write_json(
-            Path(out) / "audit.json",
-            {"counts": dict(self.counts()), "classes": self.classes, "findings": self.findings},
-        )
-        write_text(Path(out) / "report.html", self.html())
+        with _outputs(out, self.folders).writing():
+            write_csv(Path(out) / "pairs.csv", _PAIR_COLUMNS, self.pairs)
+            write_json(
+                Path(out) / "audit.json",
+                {"counts": dict(self.counts()), "classes": self.classes, "findings": self.findings},
+            )
+            write_text(Path(out) / "report.html", self.html())
+
+
+def _outputs(out: AnyPath, folders: Sequence[str], inputs: Sequence[Path] = ()) -> Outputs:
+    check_writable(Path(out), folder=True)
+    files = [Path(out) / name for name in ("pairs.csv", "audit.json", "report.html")]
+    return Outputs("audit", files, folders, inputs=inputs)
 
 
 def audit(
     data: Dataset | AnyPath, *, out: AnyPath | None = None, progress: Progress = silent
 ) -> Audit:
     """Check a data set. Load it with `strict=False` to have a leaky split or conflict reported."""
-    if out is not None:
-        check_writable(Path(out), folder=True)
     data = data if isinstance(data, Dataset) else load_dataset(data, strict=False)
     table = data.table
     paths, labels = list(table["path"]), list(table["label"])
+    folders = folders_of(paths)
+    if out is not None:
+        _outputs(out, folders, data.tables)
     found, groups = survey(paths, progress), recorded_groups(table)
+    kinds = {"same lesion": find_repeats(paths, found, progress=progress), "copy": found.copies()}
+    repeats = {(min(p), max(p)): kind for kind, rows in kinds.items() for p in rows.tolist()}
     sides = list(table["split"].replace("", "train"))
     pairs: list[dict[str, Any]] = [
         dict(
@@ -108,7 +127,7 @@ def audit(
                 strict=True,
             )
         )
-        for (a, b), kind in sorted(found.pairs.items())
+        for (a, b), kind in sorted(repeats.items())
     ]
     pairs.sort(
         key=lambda p: (not p["across_split"], p["first_label"] == p["second_label"], p["recorded"])
@@ -116,9 +135,8 @@ def audit(
     labelled = table[table["label"] != ""]
     lesions = labelled.groupby(data.lesions[table["label"] != ""])
     mixed = labelled[lesions["label"].transform("nunique") > 1].groupby(["patient", "lesion"])
-    masks = ordered_map(
-        lambda row: _mask_problem(*row), zip(table["mask"], found.sizes, strict=True)
-    )
+    readable = [path if row not in found.unreadable else "" for row, path in enumerate(paths)]
+    masks = ordered_map(lambda row: _mask_problem(*row), zip(table["mask"], readable, strict=True))
     findings = {
         "Patients or lesions across the split": data.across_sides(),
         "Conflicting labels": [
@@ -131,7 +149,9 @@ def audit(
                 if p["first_label"] and p["second_label"] not in ("", p["first_label"])
             ),
         ],
-        "Unreadable files": [f"{paths[row]}: {reason}" for row, reason in found.unreadable.items()],
+        "Unreadable files": [
+            f"{paths[row]}: {reason}" for row, reason in sorted(found.unreadable.items())
+        ],
         "Mask problems": list(filter(None, masks)),
         "Columns that give the label away": _telling_columns(
             labelled, groups[table["label"] != ""]
@@ -142,21 +162,19 @@ def audit(
         name: {"images": int(by_class.size()[name]), "groups": int(by_class.nunique()[name])}
         for name in data.classes
     }
-    result = Audit(data.summary(), classes, pairs, findings)
+    result = Audit(data.summary(), classes, pairs, findings, folders)
     if out is not None:
         result.save(out)
     return result
 
 
-def _mask_problem(path: str, size: Size | None) -> str:
-    if not path or size is None:
+def _mask_problem(path: str, image: str) -> str:
+    if not path or not image:
         return ""
     try:
-        mask = read_mask(path)
-    except UnreadableImageError as error:
+        mask = read_mask(path, image)
+    except (UnreadableImageError, UnusableMaskError) as error:
         return str(error)
-    if not same_aspect(shape_of(mask), size):
-        return f"{path} is {mask.shape[1]}x{mask.shape[0]}, but its image is {size[1]}x{size[0]}"
     return (
         f"{path} is empty"
         if not mask.any()

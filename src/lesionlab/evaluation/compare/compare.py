@@ -12,13 +12,14 @@ from typing import Any
 import numpy as np
 
 from lesionlab.core.errors import LesionlabError
-from lesionlab.core.files import AnyPath, check_writable
+from lesionlab.core.files import AnyPath, folders_of
+from lesionlab.core.outputs import Outputs
 from lesionlab.core.progress import Progress, log, silent
 from lesionlab.core.types import Array
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.datasets.loading import as_dataset
 from lesionlab.evaluation.compare.methods import Contestant, line_up
-from lesionlab.evaluation.compare.ranking import Comparison, Entry
+from lesionlab.evaluation.compare.ranking import Comparison, Entry, comparison_outputs
 from lesionlab.evaluation.compare.trials import Stores, Trial, Trials, scoring_rate
 from lesionlab.evaluation.evaluate import outcomes_of_model, outcomes_of_table
 from lesionlab.evaluation.report import Evaluation
@@ -51,14 +52,20 @@ def compare(
     """
     contestants = line_up(methods, options or {})
     Budget.of(time_limit, epochs, None)
+    data = as_dataset(data)
+    folders = folders_of(data.table["path"])
     if out is not None:
-        check_writable(Path(out), folder=True)
-    data, tests = _plan(as_dataset(data), folds, seed)
+        tables = [c.method for c in contestants if isinstance(c.method, Path)]
+        comparison_outputs(out, folders, [*data.tables, *tables])
+    trains = any(isinstance(c.method, Recipe) for c in contestants)
+    data, tests = _plan(data, folds, seed, keep_apart=trains and not allow_overlap)
     rows = np.concatenate([np.flatnonzero(tested) for tested in tests])
     scored = data.subset(np.any(tests, axis=0))
     recipes = {
         c.name: replace(c.method, name=c.name) for c in contestants if isinstance(c.method, Recipe)
     }
+    saved = {name: Path(out or "") / "models" / f"{file_name(name)}.lesion" for name in recipes}
+    models = Outputs("compare", saved.values() if out and not folds else [], folders)
     for recipe in recipes.values():
         check_ready(recipe, "auto" if scheduler else device)
     with ExitStack() as files:
@@ -97,13 +104,14 @@ def compare(
         pooled = {
             name: _pool([fold[n] for fold in by_fold], rows) for n, name in enumerate(recipes)
         }
-        for name, recipe in recipes.items():
-            if out and (kept := trials.stem(recipe, tests[0]).with_suffix(".lesion")).exists():
-                (Path(out) / "models").mkdir(exist_ok=True)
-                shutil.move(kept, Path(out) / "models" / f"{file_name(name)}.lesion")
+        with models.writing():
+            for name, recipe in recipes.items():
+                if out and (kept := trials.stem(recipe, tests[0]).with_suffix(".lesion")).exists():
+                    saved[name].parent.mkdir(exist_ok=True)
+                    shutil.move(kept, saved[name])
     entries = [_entry(c, pooled.get(c.name), scored, allow_overlap, progress) for c in contestants]
     fold_of = np.argmax(tests, axis=0)[np.any(tests, axis=0)]
-    comparison = Comparison(entries, scored, fold_of)
+    comparison = Comparison(entries, scored, fold_of, folders)
     if out is not None:
         comparison.save(out)
     return comparison
@@ -113,21 +121,20 @@ def file_name(method: str) -> str:
     return re.sub(r"[^\w.=-]+", "_", method).strip("._")
 
 
-def _plan(data: Dataset, folds: int | None, seed: int) -> tuple[Dataset, list[Array]]:
+def _plan(
+    data: Dataset, folds: int | None, seed: int, *, keep_apart: bool
+) -> tuple[Dataset, list[Array]]:
     """The rows in play, and which of them each fold tests."""
+    data = data.with_sides_apart() if keep_apart else data
+    tested = (data.table["split"] == "test").to_numpy()
     if folds is not None:
-        data = data.for_training()
-        data = replace(data, table=data.table.assign(split=""))
+        data = data.subset(~tested)
+        data.table["split"] = ""
         fold = data.folds(folds, seed)
         return data, [fold == n for n in range(folds)]
-    tested = data.table["split"] == "test"
-    return data, [
-        (
-            tested
-            if tested.any()
-            else data.table["path"].isin(data.split(0.2, seed)[1].table["path"])
-        ).to_numpy()
-    ]
+    if not tested.any():
+        tested = data.table["path"].isin(data.split(0.2, seed)[1].table["path"]).to_numpy()
+    return data, [tested]
 
 
 def _pool(trials: list[Trial], rows: Array) -> Trial:
@@ -172,6 +179,8 @@ def _entry(
             classes, outcomes = outcomes_of_table(method, data)
             trial = Trial(outcomes, classes)
         assert trial is not None
+        if trial.notes and not (allow_overlap or data.leaky):
+            raise LesionlabError(f"{trial.notes[0]} Give --allow-overlap to rank it all the same.")
         if trial.error:
             return Entry(contestant.name, error=trial.error)
         found = Evaluation(

@@ -8,7 +8,7 @@ from typing import Any
 
 from lesionlab.core.errors import LesionlabError, some
 from lesionlab.core.files import AnyPath
-from lesionlab.datasets.tables import TABLE_SUFFIXES
+from lesionlab.datasets.table_formats import TABLE_SUFFIXES
 from lesionlab.model.model import Model, load_model
 from lesionlab.pipeline.recipe import Recipe
 from lesionlab.training.recipe_files import load_recipe

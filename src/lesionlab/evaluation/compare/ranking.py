@@ -1,5 +1,6 @@
 """The ranked table of a comparison."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from lesionlab.core.errors import LesionlabError
-from lesionlab.core.files import AnyPath, write_csv, write_json, write_text
+from lesionlab.core.files import AnyPath, check_writable, write_csv, write_json, write_text
+from lesionlab.core.outputs import Outputs
 from lesionlab.core.text import columns, figure
 from lesionlab.core.types import Array
 from lesionlab.datasets.dataset import Dataset
@@ -40,7 +42,10 @@ class Entry:
 class Comparison:
     """`rows` is the table, best first; `evaluations` has each method's full Evaluation by name."""
 
-    def __init__(self, entries: list[Entry], data: Dataset, folds: Array) -> None:
+    def __init__(
+        self, entries: list[Entry], data: Dataset, folds: Array, folders: Sequence[str]
+    ) -> None:
+        self._folders = folders
         self.evaluations = {
             e.name: e.evaluation for e in entries if e.evaluation and len(e.evaluation.truth)
         }
@@ -63,7 +68,12 @@ class Comparison:
         self.notes = list(
             dict.fromkeys(note for found in self.evaluations.values() for note in found.notes)
         )
-        self.images, self.leaky, self.unreadable = best.images, data.leaky, best.unreadable
+        self.images, self.unreadable = best.images, best.unreadable
+        self._flattered = {
+            name: any(note.startswith(("LEAKY", "OVERLAP")) for note in found.notes)
+            for name, found in self.evaluations.items()
+        }
+        self.leaky = any(self._flattered.values())
 
     def _row(self, entry: Entry, best: Evaluation, groups: Array, folds: Array) -> dict[str, Any]:
         found = self.evaluations[entry.name]
@@ -104,7 +114,8 @@ class Comparison:
         def rounded(value: float | None) -> str:
             return "-" if value is None else f"{value:,.0f}" if value >= 10 else f"{value:.1f}"
 
-        return [list(_TITLES)] + [
+        outlined = any(row["jaccard"] is not None for row in self.rows)
+        return [[*_TITLES, *["Jaccard"] * outlined]] + [
             [
                 row["method"],
                 figure(row, "balanced_accuracy"),
@@ -113,6 +124,7 @@ class Comparison:
                 str(row["refused"]),
                 rounded(row["training_seconds"]),
                 rounded(row["images_per_second"]),
+                *[figure(row, "jaccard")] * outlined,
             ]
             for n, row in enumerate(self.rows)
         ]
@@ -149,14 +161,23 @@ class Comparison:
                     ("low", "high"), row["intervals"].get(name) or (None, None), strict=True
                 )
             }
-            | {"leaky": self.leaky}
+            | {"leaky": self._flattered[row["method"]]}
             for row in self.rows
         ]
         failed = [{"method": name, "error": error} for name, error in self.failures.items()]
-        write_csv(Path(out) / "comparison.csv", [*flat[0], "error"], flat + failed)
         metrics = {name: found.metrics for name, found in self.evaluations.items()}
-        write_json(
-            Path(out) / "comparison.json",
-            {"ranking": self.rows, "failures": self.failures, "metrics": metrics},
-        )
-        write_text(Path(out) / "report.html", self.html())
+        with comparison_outputs(out, self._folders).writing():
+            write_csv(Path(out) / "comparison.csv", [*flat[0], "error"], flat + failed)
+            write_json(
+                Path(out) / "comparison.json",
+                {"ranking": self.rows, "failures": self.failures, "metrics": metrics},
+            )
+            write_text(Path(out) / "report.html", self.html())
+
+
+def comparison_outputs(
+    out: AnyPath, folders: Sequence[str], inputs: Sequence[Path] = ()
+) -> Outputs:
+    check_writable(Path(out), folder=True)
+    files = [Path(out) / name for name in ("comparison.csv", "comparison.json", "report.html")]
+    return Outputs("compare", files, folders, inputs=inputs)

@@ -9,6 +9,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from lesionlab.core.cache import file_stamp
 from lesionlab.core.files import write_json
 from lesionlab.core.progress import Progress, log, silent, tracked
 from lesionlab.core.types import Array
@@ -16,7 +19,7 @@ from lesionlab.core.version import __version__
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.evaluation.evaluate import outcome_of
 from lesionlab.evaluation.report import Outcome
-from lesionlab.images.decode import read_image
+from lesionlab.images.decode import read_image, read_mask
 from lesionlab.model.model import Model
 from lesionlab.parallel.threads import ordered_map
 from lesionlab.pipeline.recipe import Recipe
@@ -95,7 +98,9 @@ class Trials:
             self.seed,
             None,
         )
-        sides = [self.data.groups.tolist(), self.data.table["split"].tolist(), __version__]
+        table = self.data.table
+        stamps = [file_stamp(path) for path in (*table["path"], *table["mask"])]
+        sides = [self.data.groups.tolist(), table["split"].tolist(), stamps, __version__]
         return self.folder / hashlib.sha256(json.dumps([name, sides]).encode()).hexdigest()[:16]
 
     def _trial(
@@ -153,12 +158,17 @@ class Trials:
         if recipe.before_classifier().steps not in [r.before_classifier().steps for r in later]:
             shutil.rmtree(job.checkpoints, ignore_errors=True)
 
+        masks = dict(zip(self.data.table["path"], self.data.table["mask"], strict=True))
+
         def score(path: str) -> Outcome:
             if path in store.unreadable:
                 return Outcome(status="unreadable", reason=store.unreadable[path])
             sample, truth = store.get(path)
             for action in job.actions:
                 action(sample)
+            if truth is None and masks[path] and sample.mask is not None:
+                # A store of features alone keeps no true masks.
+                truth = read_mask(masks[path], path)
             assert store.frames is not None
             return outcome_of(model, sample, store.frames[path], truth)
 
@@ -168,11 +178,9 @@ class Trials:
         seen = seen_rows(
             model.fingerprints, self.data.subset(tested), [store.fingerprints.get(p) for p in paths]
         )
-        notes = (
-            ["OVERLAP: some held-out images are copies of training images; run audit."]
-            if seen.any()
-            else []
-        )
+        seen |= np.isin(self.data.groups[tested], training.groups)
+        overlap = f"OVERLAP: {seen.sum():,} held-out images repeat training images; see audit."
+        notes = [overlap] if seen.any() else []
         return Trial(
             outcomes, model.classes, list(model.flag.concerning), seconds, rate, notes=notes
         )
