@@ -1,5 +1,6 @@
 """The figures of docs/bundled-model.md. Nothing here is fitted or chosen."""
 
+import functools
 from pathlib import Path
 
 import cv2
@@ -7,160 +8,223 @@ import numpy as np
 from common import ham10000, ll, run_sections
 
 from lesionlab.core.text import figure
+from lesionlab.datasets.public import image_types
 from lesionlab.images.fingerprint import fingerprint, matching_pairs
 from lesionlab.images.geometry import resize
 from lesionlab.metrics.bootstrap import means
-from lesionlab.metrics.classification import calibration_error, classification_metrics
 from lesionlab.parallel.threads import ordered_map
-from lesionlab.pipeline.sample import Sample
+from lesionlab.training.augmentation import round_field
 from lesionlab.training.input_check.examples import deepen_skin_tone
 
-MODEL = ll.load_model()
+SEVEN = ["MEL", "NV", "BCC", "AKIEC", "BKL", "DF", "VASC"]
+LABELS = {
+    "milk10k": {"BEN_OTH": "benign", "INF": "benign", "MAL_OTH": "malignant"},
+    "pad-ufes-20": {"ACK": "AKIEC", "NEV": "NV", "SEK": "BKL"},
+    "isic2020": {"malignant": "MEL"},
+    "isic-archive": {"Scar": "benign", "Lentigo NOS": "benign"},
+}
 
 
-def other_clinics(data):
-    strangers = dict.fromkeys(["Scar", "Lentigo NOS"], "")
+@functools.cache
+def model_of(path):
+    return ll.load_model(path)
+
+
+@functools.cache
+def reporting_sets(folder):
+    def load(name, split=folder / "tables/fixed_split.csv"):
+        return ll.load_dataset(folder / name, split=split, label_map=LABELS.get(name)).for_testing()
+
+    milk = load("milk10k")
     return {
-        "ISIC 2017 validation": ll.load_dataset(data / "isic2017/val"),
-        "`isic-archive`": ll.load_dataset(data / "isic-archive", label_map=strangers),
+        "HAM10000": load("ham10000"),
+        "MILK10k dermoscopy": milk.subset(image_types(milk.table) == "dermoscopic"),
+        "MILK10k ordinary photos": milk.subset(image_types(milk.table) == "clinical"),
+        "PAD-UFES-20": load("pad-ufes-20"),
+        "ISIC 2020": load("isic2020"),
+        "ISIC 2017 validation": load("isic2017/val", None),
+        "`isic-archive`": load("isic-archive", None),
     }
+
+
+def thinned(data, most):
+    return data.subset(np.arange(len(data)) % -(-len(data) // most) == 0)
+
+
+def mean_of(function, data):
+    """The mean of each figure that `function` gives for an image and its mask."""
+
+    def run(row):
+        return function(ll.read_image(row[0]).image, ll.read_mask(row[1]) if row[1] else None)
+
+    rows = list(ordered_map(run, zip(data.table["path"], data.table["mask"], strict=True)))
+    columns = {name: np.array([row[name] for row in rows], float) for name in rows[0]}
+    found = means(columns, data.groups)
+    return [figure(found, name) for name in columns]
 
 
 def results(arguments):
     yield (
-        "images",
-        "balanced accuracy",
-        "macro AUC",
-        "Jaccard",
-        "flag sensitivity",
-        "flag specificity",
-        "refused",
+        *("images", "balanced accuracy", "cancer AUC", "flag sensitivity", "flag specificity"),
+        *("melanomas flagged", "Jaccard", "accepted", "image type right"),
     )
-    for number, (title, data) in enumerate(
-        ({"HAM10000 `test`": ham10000(arguments.data)} | other_clinics(arguments.data)).items()
-    ):
-        found = ll.evaluate(
-            MODEL,
-            data,
-            out=arguments.work / f"evaluation-{number}",
-            by=["source"],
-        )
-        figures = [
-            figure(found.metrics, name) for name in ("balanced_accuracy", "macro_auc", "jaccard")
-        ]
+    tones = []
+    for title, data in reporting_sets(arguments.data).items():
+        classes = SEVEN if title == "HAM10000" else None
+        found = ll.evaluate(model_of(arguments.model), data, classes=classes)
+        rows, types = found.predictions, image_types(data.table)
         yield (
             f"{title} ({found.images:,})",
-            *figures,
-            *(figure(found.flag, name) for name in ("sensitivity", "specificity")),
-            found.refusals["count"],
+            figure(found.metrics if title != "ISIC 2020" else {}, "balanced_accuracy"),
+            figure(found.metrics, "cancer_auc"),
+            *(figure(found.flag, n) for n in ("sensitivity", "specificity", "sensitivity_MEL")),
+            figure(found.metrics, "jaccard"),
+            f"{(rows['status'] == 'ok').mean():.1%}",
+            f"{(rows['image_type'] == types)[types != ''].mean():.1%}",
         )
-        if not number:
-            test = found
-    # A perfect model's labels follow its scores; so what error remains is chance.
-    rng, weights = np.random.default_rng(0), test.scores / np.bincount(test.truth)[test.truth, None]
-    draws = [
-        np.concatenate(
-            [
-                rng.choice(len(weights), n, p=w / w.sum())
-                for n, w in zip(np.bincount(test.truth), weights.T, strict=True)
-            ]
+        if "skin_tone_class" in data.table:
+            darker = data.table["skin_tone_class"].isin(["0", "1", "2"]).to_numpy()
+            cancer = rows["label"].isin(["MEL", "BCC", "AKIEC", "SCCKA", "malignant"]).to_numpy()
+            high = (rows["flag"] == "high").to_numpy()
+            columns = {
+                "sensitivity": np.where(cancer, high, np.nan),
+                "specificity": np.where(cancer, np.nan, ~high),
+                "refused": (rows["status"] != "ok").to_numpy(float),
+            }
+            for tone, part in (("0 to 2", darker), ("3 to 5", ~darker)):
+                shares = means({name: c[part] for name, c in columns.items()}, data.groups[part])
+                cells = [figure(shares, name) for name in columns]
+                tones.append((f"{title}, tones {tone} ({part.sum()})", *cells))
+    yield None
+    yield "images", "flag sensitivity", "flag specificity", "refused"
+    yield from tones
+
+
+def steadiness(arguments):
+    yield "flag unchanged", "after a half turn", "after JPEG at quality 75"
+
+    def same(image, _):
+        content = cv2.imencode(".jpg", image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 75])[1]
+        first, turned, saved = (
+            ll.analyze(i, model_of(arguments.model), input_check=False, scores_only=True).flag
+            for i in (image, image[::-1, ::-1], ll.read_image(content.tobytes()).image)
         )
-        for _ in range(200)
-    ]
-    perfect = np.mean([calibration_error(np.sort(test.truth), test.scores[rows]) for rows in draws])
-    print(
-        f"\nOn `test`: flag sensitivity for melanoma {figure(test.flag, 'sensitivity_MEL')}; "
-        f"calibration error {test.calibration_error:.3f}, "
-        f"and {perfect:.3f} for a simulated perfect model."
-    )
+        return {"turned": turned == first, "saved": saved == first}
+
+    for title, data in list(reporting_sets(arguments.data).items())[:5]:
+        yield f"{title} ({len(data := thinned(data, 350))})", *mean_of(same, data)
 
 
-def recompressed(image, rng, cast=0.0):
-    image = cv2.transform(image, np.diag(1 + rng.uniform(-cast, cast, 3)))
-    width = int(rng.choice([256, 320, 600, 1024]))
-    image = resize(image, (width * image.shape[0] // image.shape[1], width))
-    return cv2.imencode(
-        ".jpg", image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(50, 96))]
-    )[1].tobytes()
+def grey(image):
+    return cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
 
 
-def robustness(arguments):
-    yield "`test` rows", "balanced accuracy", "macro AUC"
-    data = ham10000(arguments.data).for_testing()
-
-    def score(row):
-        content = recompressed(
-            ll.read_image(row[1]).image, np.random.default_rng(row[0]), cast=0.06
-        )
-        decoded = ll.read_image(content, MODEL.recipe.input_size())
-        return MODEL.run(Sample(decoded.image, decoded.size))
-
-    scores = np.array(list(ordered_map(score, enumerate(data.table["path"]))))
-    changed = classification_metrics(
-        data.table["label"].map(MODEL.classes.index).to_numpy(), scores, MODEL.classes, data.groups
-    )
-    for title, found in (
-        ("256 to 1,024 px wide, JPEG quality 50 to 95, each colour ±6%", changed),
-        ("`--views 2`", ll.evaluate(MODEL, data, views=2).metrics),
-    ):
-        yield title, figure(found, "balanced_accuracy"), figure(found, "macro_auc")
+def in_circle(image):
+    light = round_field(image.shape[:2], 0.25, np.random.default_rng(int(image.sum())))
+    return (image * light[..., None]).astype(np.uint8)
 
 
 def input_check(arguments):
-    yield "images", "accepted", "accepted when darkened"
-    model = ll.load_model(arguments.check_of)
-    sets = {"every fourth `test` row": ham10000(arguments.data).for_testing().table["path"][::4]}
-    sets |= {title: data.table["path"] for title, data in other_clinics(arguments.data).items()}
-    sets |= {
-        f"unseen examples: {folder.name}": sorted(folder.iterdir())
-        for folder in sorted(arguments.examples.glob("test/*"))
-    }
-    for title, paths in sets.items():
+    model = model_of(arguments.model)
 
-        def accepted(path):
+    def accepted(paths, changes):
+        def statuses(path):
             image = ll.read_image(path).image
-            return [
-                ll.analyze(deepen_skin_tone(image, depth), model, scores_only=True).status == "ok"
-                for depth in (0, 1)
-            ]
+            return [ll.analyze(c(image), model, scores_only=True).status == "ok" for c in changes]
 
-        found = np.array(list(ordered_map(accepted, paths)))
-        yield f"{title} ({len(found)})", *(f"{share:.1%}" for share in found.mean(axis=0))
+        return [f"{share:.1%}" for share in np.mean(list(ordered_map(statuses, paths)), axis=0)]
+
+    changes = [np.copy, functools.partial(deepen_skin_tone, depth=1)]
+    yield "accepted", "as they are", "darkened", "in a round field", "in greyscale"
+    for title, data in reporting_sets(arguments.data).items():
+        paths = thinned(data, 120).table["path"]
+        yield f"{title} ({len(paths)})", *accepted(paths, [*changes, in_circle, grey])
+    paths = sorted((arguments.examples / "test").iterdir())
+    yield f"other things than skin ({len(paths)})", *accepted(paths, [*changes, in_circle, grey])
+
+
+def awkward_images(arguments):
+    model, data = model_of(arguments.model), reporting_sets(arguments.data)["HAM10000"]
+    melanomas, naevi = (data.table[data.table["label"] == name][:100] for name in ("MEL", "NV"))
+
+    def pasted(image, mask, other):
+        """Into the naevus's own skin, as a neighbour."""
+        height, width = other.shape[:2]
+        frame = cv2.copyMakeBorder(other, 0, 0, 0, width, cv2.BORDER_REFLECT)
+        frame[:, width:] = np.median(other[:, -20:], axis=(0, 1))
+        share = cv2.GaussianBlur(resize(mask, (height, width)).astype(np.float32), (0, 0), 4)
+        frame[:, width:] = cv2.blendLinear(image, frame[:, width:], share, 1 - share)
+        return np.pad(frame, ((height // 3,) * 2, (0, 0), (0, 0)), mode="edge")
+
+    changes = {
+        "as they are": lambda image, *_: image,
+        "in greyscale": lambda image, *_: grey(image),
+        "in white padding": lambda image, *_: np.pad(
+            image, ((150, 250), (300, 100), (0, 0)), constant_values=255
+        ),
+        "beside a picture of a naevus": lambda image, _, other: np.hstack([other, image]),
+        "pasted into a picture of a naevus": pasted,
+    }
+    yield "100 melanomas", "refused", "`high`", "`below_threshold`", "largest area ratio"
+    plain = None
+    for title, change in changes.items():
+
+        def run(row, change=change):
+            image, other = (ll.read_image(path).image for path in row[::2])
+            return ll.analyze(change(image, ll.read_mask(row[1]), other), model)
+
+        rows = zip(melanomas["path"], melanomas["mask"], naevi["path"], strict=True)
+        found = list(ordered_map(run, rows))
+        areas = np.array([result.measurements.get("area_px", np.nan) for result in found])
+        plain = areas if plain is None else plain
+        flags = [result.flag for result in found]
+        counts = map(flags.count, ("not_assessed", "high", "below_threshold"))
+        yield title, *counts, f"{np.nanmax(areas / plain):.2f}" if "padding" in title else ""
 
 
 def heatmaps(arguments):
-    yield "fall in the top score on every fourth `test` row, hiding", "mean"
-    data = ham10000(arguments.data).for_testing()
-    data = data.subset(np.arange(len(data)) % 4 == 0)
+    model = model_of(arguments.model)
+    yield (
+        *("heatmaps", "correlation, half turn", "correlation, mirror", "peak on the lesion"),
+        *("fall in score, hottest tenth hidden", "the same shape elsewhere"),
+    )
 
-    def falls(row):
-        image = ll.read_image(row[1]).image
-        result = ll.analyze(image, MODEL, input_check=False)
+    def analyse(image):
+        return ll.analyze(image, model, input_check=False)
+
+    def figures(image, truth):
+        result = analyse(image)
         heat = resize(result.heatmap(), image.shape[:2])
+        found = {}
+        for name, flip in (("turn", np.s_[::-1, ::-1]), ("mirror", np.s_[:, ::-1])):
+            other = resize(analyse(image[flip]).heatmap(result.prediction), image.shape[:2])[flip]
+            found[name] = np.nan_to_num(np.corrcoef(heat.ravel(), other.ravel())[0, 1])
+        found["peak"] = resize(truth, image.shape[:2]).flat[heat.argmax()]
         hottest = heat >= np.quantile(heat, 0.9)
         # The same shape elsewhere, since scattered pixels would be a different kind of damage.
-        shifted = np.roll(hottest, np.random.default_rng(row[0]).integers(image.shape[:2]), (0, 1))
-        hidden = [
-            np.where(part[..., None], image.mean(axis=(0, 1)), image).astype(np.uint8)
-            for part in (hottest, shifted)
-        ]
-        return [
-            result.scores[result.prediction]
-            - ll.analyze(h, MODEL, input_check=False, scores_only=True).scores[result.prediction]
-            for h in hidden
-        ]
+        shift = np.random.default_rng(int(image.sum())).integers(image.shape[:2])
+        for name, part in (("hot", hottest), ("random", np.roll(hottest, shift, (0, 1)))):
+            hidden = np.where(part[..., None], image.mean(axis=(0, 1)), image).astype(np.uint8)
+            found[name] = (
+                result.scores[result.prediction] - analyse(hidden).scores[result.prediction]
+            )
+        return found
 
-    hot, random = np.array(list(ordered_map(falls, enumerate(data.table["path"])))).T
-    found = means(
-        {"the hottest tenth": hot, "a random tenth": random, "difference": hot - random},
-        data.groups,
-    )
-    yield from ((name, figure(found, name)) for name in found["intervals"])
+    for title in ("HAM10000", "ISIC 2017 validation"):
+        data = thinned(reporting_sets(arguments.data)[title], 250)
+        yield f"{title} ({len(data)})", *mean_of(figures, data)
+
+
+def recompressed(image, rng):
+    width = int(rng.choice([256, 320, 600, 1024]))
+    image = resize(image, (width * image.shape[0] // image.shape[1], width))
+    quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(50, 96))]
+    return cv2.imencode(".jpg", image[..., ::-1], quality)[1].tobytes()
 
 
 def overlap(arguments):
     yield "images", "matched to the training images"
-    data = ham10000(arguments.data)
+    model, data = model_of(arguments.model), ham10000(arguments.data)
     training = [
         *data.for_training().table["path"][::8],
         *ll.load_dataset(arguments.data / "isic2017/train").table["path"][::8],
@@ -173,22 +237,16 @@ def overlap(arguments):
         "`test` rows": data.for_testing().table["path"],
     }
     for title, sources in sets.items():
-        prints = np.array(
-            [
-                fingerprint(ll.read_image(source, MODEL.recipe.input_size()).image)
-                for source in sources
-            ]
-        )
-        yield (
-            title,
-            f"{len(set(matching_pairs(prints, MODEL.fingerprints)[:, 0])):,} of {len(prints):,}",
-        )
+        images = (ll.read_image(source, model.recipe.input_size()).image for source in sources)
+        prints = np.array(list(map(fingerprint, images)))
+        matched = set(matching_pairs(prints, model.fingerprints)[:, 0])
+        yield title, f"{len(matched):,} of {len(prints):,}"
 
 
 if __name__ == "__main__":
     run_sections(
         __doc__,
-        [results, robustness, input_check, heatmaps, overlap],
+        [results, steadiness, input_check, awkward_images, heatmaps, overlap],
         examples={"type": Path, "default": Path("runs/refusals")},
-        check_of={"type": Path, "help": "another model for input_check"},
+        model={"type": Path, "help": "another model than the bundled one"},
     )

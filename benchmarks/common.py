@@ -23,7 +23,7 @@ LESIONLAB = [sys.executable, "-m", "lesionlab"]
 def run_sections(description, sections, **extra):
     """Run the named sections, or all.
 
-    Each yields a header and rows, printed as a Markdown table.
+    Each yields a header and rows, printed as a Markdown table; None starts another table.
     """
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="the folder that docs/development.md describes")
@@ -38,14 +38,16 @@ def run_sections(description, sections, **extra):
     arguments.work.mkdir(parents=True, exist_ok=True)
     for name in arguments.sections or by_name:
         print(f"\n### {name}\n")
-        for number, row in enumerate(by_name[name](arguments)):
-            print("| " + " | ".join(map(str, row)) + " |", flush=True)
-            if not number:
+        before = None
+        for row in by_name[name](arguments):
+            print("| " + " | ".join(map(str, row)) + " |" if row else "", flush=True)
+            if before is None:
                 print("|" + "---|" * len(row))
+            before = row
 
 
-def ham10000(data, **options):
-    return ll.load_dataset(data / "ham10000", split=data / "tables/ham10000_split.csv", **options)
+def ham10000(data, split="fixed_split.csv", **options):
+    return ll.load_dataset(data / "ham10000", split=data / "tables" / split, **options)
 
 
 def copies(arguments, count, large=False):

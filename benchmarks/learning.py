@@ -42,7 +42,7 @@ def row(title, seconds, found):
 def time_to_accuracy(arguments):
     yield "HAM10000 `test` rows", "training", "balanced accuracy", "macro AUC"
     # fastai learns no outlines, so neither do we.
-    data = ll.Dataset(ham10000(arguments.data).table.assign(mask=""))
+    data = ll.Dataset(ham10000(arguments.data, "ham10000_split.csv").table.assign(mask=""))
     limit, scores = fastai(arguments, data)
     yield row("fastai", limit, ll.evaluate(None, data, predictions=scores))
     runs = []

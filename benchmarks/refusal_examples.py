@@ -1,9 +1,9 @@
 """Cut the examples that the input check is taught with, and others to test it on.
 
-    python benchmarks/refusal_examples.py DATA TEACHING_PHOTOS TESTING_PHOTOS OUT
+    python benchmarks/refusal_examples.py TEACHING_PHOTOS TESTING_PHOTOS OUT
 
-Patients of PAD-UFES-20 with even numbers teach, and odd ones test. The two folders hold JPEGs of
-other things than skin; the first also holds GCompris, whose animals teach that fur is not skin.
+The two folders hold JPEGs of other things than skin; the first also holds GCompris, whose animals
+teach that fur is not skin.
 All are cropped to 4:3 and compressed like our copy of HAM10000.
 """
 
@@ -39,15 +39,14 @@ def webp_pictures(archive):
 
 
 if __name__ == "__main__":
-    data, teaching, testing, out = map(Path, sys.argv[1:])
-    for path in sorted((data / "pad-ufes-20/images").iterdir()):
-        cut(path, out / ("teach", "test")[int(path.stem.split("_")[1]) % 2] / "clinical", 1, 0.85)
+    teaching, testing, out = map(Path, sys.argv[1:])
     for path in sorted(teaching.rglob("*.jpg")):
         if path.stat().st_size > 15_000:  # icons and formulas are smaller
-            cut(path, out / "teach/not-skin", 12 if path.stat().st_size > 150_000 else 2, 0.25)
+            cut(path, out / "teach", 12 if path.stat().st_size > 150_000 else 2, 0.25)
     for path in sorted(testing.rglob("*.jpg")):
-        cut(path, out / "test/not-skin", 4, 0.4)
+        if "doc" not in path.relative_to(testing).parts:  # a manual's screenshots
+            cut(path, out / "test", 4, 0.4)
     for archive in sorted([*teaching.rglob("erase.rcc"), *teaching.rglob("explore_*_animals.rcc")]):
         for number, picture in enumerate(webp_pictures(archive)):
             if Image.open(picture).width >= 400:
-                cut(picture, out / "teach/not-skin", 8, 0.25, f"{archive.stem}_{number}")
+                cut(picture, out / "teach", 8, 0.25, f"{archive.stem}_{number}")

@@ -68,13 +68,17 @@ def run(arguments, name, data, method, share=1.0, variants=(), options=None):
 
 def fixed(arguments, method):
     return run(
-        arguments, "fixed", ham10000(arguments.data), method, variants=VARIANTS.get(method, ())
+        arguments,
+        "fixed",
+        ham10000(arguments.data, "ham10000_split.csv"),
+        method,
+        variants=VARIANTS.get(method, ()),
     )
 
 
 def inner(arguments, **options):
     """The `train` rows alone, which `compare` then splits 80/20."""
-    return ham10000(arguments.data, **options).for_training()
+    return ham10000(arguments.data, "ham10000_split.csv", **options).for_training()
 
 
 def melanoma_against_rest(found):

@@ -1,6 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
 from draw import draw_lesion
+from PIL import Image
 
 import lesionlab as ll
 from lesionlab.core.errors import UnreadableImageError
@@ -78,3 +80,19 @@ def test_pixels_that_are_not_square(tmp_path):
 @pytest.mark.parametrize("spacing", [[0, 0], [0.1], None])
 def test_a_useless_spacing_gives_no_scale(tmp_path, spacing):
     assert ll.read_image(save(tmp_path / "a.dcm", PixelSpacing=spacing)).spacing is None
+
+
+def test_pixel_spacing_reaches_the_measurements(tmp_path, cli):
+    (folder := tmp_path / "d").mkdir()
+    save(folder / "a", PixelSpacing=[0.05, 0.05])
+    Image.fromarray(PIXELS).save(folder / "b.png")
+    for name in "ab":
+        Image.fromarray(BOX).save(folder / f"{name}_mask.png")
+    command = ["analyze", folder, "--masks", folder, "--no-input-check", "--out", tmp_path]
+    assert cli(*command)[0] == 0
+    features = ll.extract_features(folder, "abcd", masks=folder)
+    for table in (pd.read_csv(tmp_path / "results.csv"), features):
+        assert list(table["area_px"]) == [2400, 2400]
+        assert list(table["area_mm2"]) == pytest.approx([6, np.nan], nan_ok=True)
+    given = ll.analyze(folder / "a", masks=folder, mm_per_pixel=0.1, input_check=False)
+    assert given.measurements["area_mm2"] == pytest.approx(24)

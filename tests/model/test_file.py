@@ -44,14 +44,6 @@ def test_the_bundled_model():
     assert b"site-packages" not in file.BUNDLED.read_bytes()
 
 
-def test_a_file_without_a_steps_newer_settings_scores_alike(sample, tmp_path):
-    manifest = file.read_manifest(file.BUNDLED)
-    for setting in ("adapt", "early_head", "mask_weight", "teachers", "teacher_epochs", "trim"):
-        del manifest["recipe"]["steps"][0][setting]
-    older = rewritten(file.BUNDLED, tmp_path / "m.lesion", manifest=json.dumps(manifest))
-    assert ll.analyze(sample, older).scores == ll.analyze(sample).scores
-
-
 def test_a_newer_format_asks_for_an_upgrade(svm_file, tmp_path):
     newer = rewritten(svm_file, tmp_path / "m.lesion", manifest=json.dumps({"format_version": 99}))
     with pytest.raises(ll.LesionlabError, match="upgrade lesionlab"):

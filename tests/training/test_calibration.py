@@ -10,7 +10,7 @@ RNG = np.random.default_rng(0)
 def test_calibration_recovers_equal_prior_scores_from_skewed_data():
     labels = RNG.choice(3, 9000, p=[0.85, 0.1, 0.05])
     evidence = RNG.normal(np.eye(3)[labels] * 1.5)  # the true log likelihoods are 1.5 times this
-    found = fit_calibration(4 * evidence + [3, 0, -1], labels, np.arange(9000))
+    found = fit_calibration(4 * evidence + [3, 0, -1], labels, np.ones(9000))
     assert (
         np.abs(found(4 * evidence + [3, 0, -1]) - Calibration(1.5, [0, 0, 0])(evidence)).mean()
         < 0.02
@@ -21,7 +21,7 @@ def test_a_class_without_images_keeps_its_bias():
     labels = np.arange(200) % 2
     assert (
         fit_calibration(
-            RNG.normal(size=(200, 3)), labels, np.arange(200), Calibration(1, [0, 0, 0.7])
+            RNG.normal(size=(200, 3)), labels, np.ones(200), Calibration(1, [0, 0, 0.7])
         ).bias[2]
         == 0.7
     )
@@ -32,7 +32,7 @@ def test_cross_fitting_hides_a_rows_own_group():
     changed = raw.copy()
     changed[1] = [30, -30]
     first, second = (
-        cross_fitted_scores(values, labels, groups, groups) for values in (raw, changed)
+        cross_fitted_scores(values, labels, np.ones(60), groups) for values in (raw, changed)
     )
     assert (first[0] == second[0]).all() and (first[2:] != second[2:]).any()
 
@@ -58,9 +58,12 @@ def test_the_threshold_catches_new_lesions_at_the_target_rate():
     )
 
 
-def test_the_threshold_holds_for_a_hard_source():
-    scores, sources = (
-        np.r_[np.linspace(0.5, 1, 400), np.linspace(0.1, 0.6, 20)],
-        np.r_[np.zeros(400), np.ones(20)],
-    )
-    assert (scores[400:] >= threshold(scores, sources=sources)).mean() == 0.95
+def test_the_threshold_is_steadier_than_a_single_rank():
+    draws = np.random.default_rng(1).normal(size=(400, 199))
+    assert np.std([threshold(d) for d in draws]) < 0.92 * np.sort(draws)[:, 9].std()
+
+
+def test_a_small_hard_source_counts_as_much_as_a_large_easy_one():
+    scores = np.r_[np.linspace(0.7, 1, 4000), np.linspace(0.1, 0.6, 400)]
+    found = threshold(scores, sources=np.arange(4400) >= 4000)
+    assert (scores[4000:] >= found).mean() == pytest.approx(0.90, abs=0.01)

@@ -87,22 +87,9 @@ def test_both_networks_learn_and_the_second_stops_at_its_own_limit(model, halves
     assert ll.analyze(sample, model, stages=True).stages["close-up input"].shape == (64, 64, 3)
 
 
-def test_fine_tuning_gives_each_network_its_own_weights(model, halves, sample):
-    still = {
-        f"{step}.{name}": value
-        for step in ("network", "close-up")
-        for name, value in {"learning_rate": 1e-9, "frozen_stride": 32, "pretrained": True}.items()
-    }
-    data = ll.Dataset(halves[1].table.assign(split="", mask=""))
-    tuned = ll.train(data, from_model=model, epochs=1, options=still)
-    image = ll.read_image(sample).image
-    before, after = (m.raw_scores(Sample(image, image.shape[:2])) for m in (model, tuned))
-    assert after == pytest.approx(before, abs=0.05 * float(np.ptp(before)))
-
-
-def test_a_short_fine_tuning_keeps_only_the_first_network(model, halves):
+def test_fine_tuning_keeps_only_the_first_network(model, halves):
     data = ll.Dataset(halves[1].table.assign(split=""))
-    tuned = ll.train(data, from_model=model, time_limit=0.01, device="cpu")
+    tuned = ll.train(data, from_model=model, epochs=1, device="cpu")
     assert [step.name for step in tuned.recipe.steps] == ["network"]
 
 

@@ -85,7 +85,7 @@ def test_a_student_follows_its_teacher_more_than_the_labels():
 
     task = TaughtTask.__new__(TaughtTask)
     task.teachers = [lambda _: {"scores": torch.tensor([[0.0, 4.0]])}]
-    batch = {"input": None, "label": torch.tensor([0]), "log_priors": torch.zeros(2)}
+    batch = {"input": None, "allowed": torch.tensor([[True, False]]), "log_priors": torch.zeros(2)}
     scores = torch.zeros(1, 2, requires_grad=True)
     task.class_loss(scores, batch).backward()
     # 0.2 x (0.5 - 1) from the label, and 0.8 x 2 x (0.5 - sigmoid(-2)) from the teacher.
@@ -261,22 +261,6 @@ def test_weights_are_stored_in_half_the_space_and_score_alike():
     assert len(content) < 2.3 * sum(weight.numel() for weight in network.parameters())
     exact = network(torch.from_numpy(image[None]))["scores"][0].detach().numpy()
     assert Graph(content)(image)["scores"] == pytest.approx(exact, abs=1e-3)
-
-
-@pytest.mark.parametrize(("side", "stride"), [(3, 1), (5, 2), (3, 2)])
-def test_the_fast_depthwise_gradients_equal_pytorchs(side, stride):
-    from lesionlab.training.networks.depthwise import DepthwiseConv
-
-    torch.manual_seed(0)
-    layer = DepthwiseConv(20, 20, side, stride, side // 2, groups=20, bias=False)
-    inputs = torch.randn(3, 20, 9, 12).bfloat16()
-    gradients = []
-    for values in (inputs.clone().requires_grad_(), inputs.float().requires_grad_()):
-        gradients.append(
-            torch.autograd.grad(layer(values).float().square().sum(), [values, layer.weight])
-        )
-    for fast, plain in zip(*gradients, strict=True):
-        assert (fast.float() - plain).norm() < 0.02 * plain.norm()
 
 
 @pytest.mark.parametrize("name", ["legacy_xception.tf_in1k", "vgg19.tv_in1k"])

@@ -42,7 +42,7 @@ def analyze(out: str | None, prior: str, no_input_check: bool, **options: Any) -
         shown = analysis.items[:_ROWS_SHOWN] if out else analysis.items
         sizes = [
             name
-            for name in analysis.analyzer.columns()
+            for name in analysis.columns
             if name.startswith(("area_", "diameter_", "perimeter_"))
         ]
         header = ["image", "prediction", "flag", *classes, *sizes]
@@ -75,7 +75,8 @@ def _cells(result: Any, sizes: list[str], digits: int) -> list[str]:
     if result.status != "ok":
         return [result.image, result.status, result.reason]
     measured = [
-        f"{result.measurements[name]:.{digits}f}" if result.measurements else "-" for name in sizes
+        f"{result.measurements[name]:.{digits}f}" if name in result.measurements else "-"
+        for name in sizes
     ]
     remarks = [
         result.reason,

@@ -6,9 +6,11 @@ from typing import Any
 
 DISCLAIMER = "For research and teaching. Not a medical device."
 SCORES_NOTE = "Scores are not risks: they treat all classes as equally common, inflating rare ones."
+PHOTO_NOTE = "an ordinary photo, so the scores are less reliable than with a dermatoscope"
 HEADLINES = {
     "balanced_accuracy": "Balanced accuracy",
     "macro_auc": "Macro AUC",
+    "cancer_auc": "Cancer AUC",
     "accuracy": "Plain accuracy",
     "jaccard": "Jaccard",
     "thresholded_jaccard": "Thresholded Jaccard",

@@ -6,25 +6,25 @@ from pathlib import Path
 import numpy as np
 
 from lesionlab.core.errors import LesionlabError, UnreadableImageError
-from lesionlab.core.files import AnyPath, check_not_input, check_writable
+from lesionlab.core.files import AnyPath, check_writable
 from lesionlab.core.progress import Progress, silent, tracked
 from lesionlab.core.types import Array, Mask
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.datasets.label_sets import label_indices
 from lesionlab.datasets.loading import as_dataset
 from lesionlab.datasets.predictions import read_predictions
-from lesionlab.evaluation.report import Evaluation, Outcome, check_by
+from lesionlab.evaluation.report import Evaluation, Outcome, check_by, evaluation_outputs
 from lesionlab.features.frame import Frame, look_at_frame
-from lesionlab.images.decode import read_mask
+from lesionlab.images.decode import read_image, read_mask
 from lesionlab.images.fingerprint import fingerprint
 from lesionlab.images.geometry import resize, same_aspect, shape_of
-from lesionlab.inference.analyzer import Analyzer, Prior
+from lesionlab.inference.analyzer import Analyzer, Prior, among
 from lesionlab.inference.batch.outputs import find_masks
 from lesionlab.metrics.masks import mask_scores
 from lesionlab.model.model import Model, as_model
 from lesionlab.parallel.threads import ordered_map
 from lesionlab.pipeline.sample import Sample
-from lesionlab.segmentation.outline import fill_outline, trace_outline
+from lesionlab.training.held_out import outline_scores
 from lesionlab.training.leakage import overlap_notes, read_seen_rows, seen_rows
 
 _GLANCE = 16  # images
@@ -37,6 +37,7 @@ def evaluate(
     predictions: AnyPath | None = None,
     predicted_masks: AnyPath | None = None,
     out: AnyPath | None = None,
+    classes: Sequence[str] | None = None,
     by: Sequence[str] = (),
     prevalence: float | None = None,
     allow_overlap: bool = False,
@@ -46,6 +47,7 @@ def evaluate(
     """Score the `test` rows, or every row where the data has no split.
 
     `model=None` means the bundled model, unless `predictions` or `predicted_masks` is given.
+    With `classes`, the scores are shared among those only; the flag still rests on all.
     """
     if model is not None and (predictions or predicted_masks):
         raise LesionlabError("Give --model, or --predictions and --predicted-masks, not both.")
@@ -57,25 +59,24 @@ def evaluate(
     check_by(data, by)
     if out is not None:
         check_writable(Path(out), folder=True)
-        check_not_input(Path(out) / "predictions.csv", [predictions, *data.tables])
+        evaluation_outputs(out, data, [predictions, *data.tables])
     if predictions or predicted_masks:
-        classes, outcomes = (
-            outcomes_of_table(Path(predictions), data)
+        scored, outcomes = (
+            outcomes_of_table(Path(predictions), data, classes)
             if predictions
             else ([], [Outcome() for _ in range(len(data))])
         )
         if predicted_masks:
             _score_masks(Path(predicted_masks), data, outcomes, progress)
-        found = Evaluation(
-            data, outcomes, classes, Path(predictions or predicted_masks or "").name, by=by
-        )
+        name = Path(predictions or predicted_masks or "").name
+        found = Evaluation(data, outcomes, scored, name, by=by, prevalence=prevalence)
     else:
         model = as_model(model)
-        outcomes, notes = outcomes_of_model(model, data, allow_overlap, views, progress)
+        outcomes, notes = outcomes_of_model(model, data, allow_overlap, views, progress, classes)
         found = Evaluation(
             data,
             outcomes,
-            model.classes,
+            among(classes, model.classes),
             model.name,
             concerning=model.flag.concerning,
             by=by,
@@ -89,23 +90,23 @@ def evaluate(
 
 def outcome_of(model: Model, sample: Sample, frame: Frame, truth: Mask | None) -> Outcome:
     """Of a sample that has been through the model. A refusal is noted, and changes no score."""
-    assert sample.scores is not None
-    scores, reason = model.calibration(sample.scores), model.check(sample, frame)
-    outcome = Outcome(
-        scores.tolist(), model.flag(scores, model.classes), "unsuitable" if reason else "ok", reason
-    )
-    if truth is not None and sample.mask is not None:
-        outcome.overlap = mask_scores(
-            fill_outline(trace_outline(sample.mask, shape_of(truth)), shape_of(truth)), truth
-        )
-    return outcome
+    (scores, flag), reason = model.judge(sample), model.check(sample, frame)
+    status = "unsuitable" if reason else "ok"
+    outline = {} if truth is None else outline_scores(sample, truth)
+    return Outcome(scores.tolist(), flag, status, reason, outline, sample.image_type)
 
 
 def outcomes_of_model(
-    model: Model, data: Dataset, allow_overlap: bool, views: int, progress: Progress
+    model: Model,
+    data: Dataset,
+    allow_overlap: bool,
+    views: int,
+    progress: Progress,
+    classes: Sequence[str] | None = None,
 ) -> tuple[list[Outcome], list[str]]:
-    label_indices(data.table["label"], model.classes, "The model")
-    decode = Analyzer(model, Prior.of("equal", model), views=views).decode
+    analyzer = Analyzer(model, Prior.of("equal", model), views=views, among=classes)
+    label_indices(data.table["label"], analyzer.classes, "--classes" if classes else "The model")
+    decode = analyzer.decode
     outlines = "mask" in model.recipe.provides()
 
     def run(row: tuple[str, str]) -> tuple[Outcome, Array | None]:
@@ -114,10 +115,10 @@ def outcomes_of_model(
             truth = read_mask(row[1], decoded) if row[1] and outlines else None
         except UnreadableImageError as error:
             return Outcome(status="unreadable", reason=str(error)), None
-        if truth is not None and not same_aspect(shape_of(truth), decoded.size):
-            raise LesionlabError(f"{row[1]} has another shape than {row[0]}; correct or remove it.")
         model.raw_scores(sample := Sample(decoded.image, decoded.size, views=views))
         outcome = outcome_of(model, sample, look_at_frame(decoded.image), truth)
+        if classes:
+            outcome.scores = analyzer.weigh(np.array(outcome.scores)).tolist()
         return outcome, fingerprint(decoded.image)
 
     # A forgotten --split shows in a few images, and then the error need not wait for any score.
@@ -134,7 +135,9 @@ def outcomes_of_model(
     return [outcome for outcome, _ in done], notes
 
 
-def outcomes_of_table(path: Path, data: Dataset) -> tuple[list[str], list[Outcome]]:
+def outcomes_of_table(
+    path: Path, data: Dataset, classes: Sequence[str] | None = None
+) -> tuple[list[str], list[Outcome]]:
     labelled = (data.table["label"] != "").to_numpy()
     if not labelled.any():
         raise LesionlabError(
@@ -142,9 +145,13 @@ def outcomes_of_table(path: Path, data: Dataset) -> tuple[list[str], list[Outcom
             "name a table with --labels."
         )
     found = read_predictions(path, data.subset(labelled))
-    label_indices(data.table["label"], found.classes, str(path))
-    scores = iter(found.scores.tolist())
-    return found.classes, [Outcome(next(scores) if known else ()) for known in labelled]
+    chosen = among(classes, found.classes)
+    label_indices(data.table["label"], chosen, "--classes" if classes else str(path))
+    scores = found.scores[:, [found.classes.index(name) for name in chosen]]
+    if classes and (scores >= 0).all():
+        scores = scores / scores.sum(axis=1, keepdims=True).clip(1e-300)
+    rows = iter(scores.tolist())
+    return chosen, [Outcome(next(rows)) if known else Outcome() for known in labelled]
 
 
 def _score_masks(folder: Path, data: Dataset, outcomes: list[Outcome], progress: Progress) -> None:
@@ -157,7 +164,11 @@ def _score_masks(folder: Path, data: Dataset, outcomes: list[Outcome], progress:
     masks = find_masks(list(table["path"]), folder)
 
     def score(row: tuple[str, str]) -> dict[str, float]:
-        found, truth = read_mask(masks[row[0]]), read_mask(row[1])
+        try:
+            image = read_image(row[0], (1, 1))
+        except UnreadableImageError:  # two masks can be compared without it
+            image = None
+        found, truth = read_mask(masks[row[0]], image), read_mask(row[1], image)
         if not same_aspect(shape_of(found), shape_of(truth)):
             raise LesionlabError(
                 f"{masks[row[0]]} has another shape than {row[1]}; write it at the image's size."

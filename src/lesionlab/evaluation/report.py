@@ -10,18 +10,20 @@ import numpy as np
 import pandas as pd
 
 from lesionlab.core.errors import LesionlabError, some
-from lesionlab.core.files import AnyPath, write_csv, write_json, write_text
+from lesionlab.core.files import AnyPath, folders_of, write_csv, write_json, write_text
+from lesionlab.core.outputs import Outputs
 from lesionlab.core.types import Array
 from lesionlab.datasets.dataset import Dataset
-from lesionlab.datasets.label_sets import label_indices
+from lesionlab.datasets.label_sets import allowed_classes, label_indices
 from lesionlab.datasets.strata import SKIN_TYPE_COLUMNS, strata
 from lesionlab.datasets.tables import find_column
 from lesionlab.metrics.bootstrap import means
 from lesionlab.metrics.classification import calibration_error, classification_metrics, top_class
-from lesionlab.metrics.flagging import flag_metrics
+from lesionlab.metrics.flagging import cancer_auc, concerning_rows, flag_metrics
 from lesionlab.metrics.masks import MASK_FIGURES
 from lesionlab.metrics.subgroups import subgroup_metrics
 from lesionlab.reports.summary import evaluation_text
+from lesionlab.training.operating_point import default_concerning
 
 _WORST_SHOWN = 12
 
@@ -35,6 +37,7 @@ class Outcome:
     status: str = "ok"
     reason: str = ""
     overlap: dict[str, float] = field(default_factory=dict)
+    image_type: str = ""
 
 
 class Evaluation:
@@ -53,6 +56,7 @@ class Evaluation:
         notes: Sequence[str] = (),
     ) -> None:
         self.name, self.classes = name, list(classes)
+        self._data = data
         self.predictions = _table(data, outcomes, self.classes)
         readable = np.array([outcome.status != "unreadable" for outcome in outcomes])
         self.metrics: dict[str, Any] = {
@@ -76,11 +80,21 @@ class Evaluation:
                 f"({some(data.table['path'][~readable], 3)})."
             )
         self.truth, self.scores = np.empty(0, int), np.empty((0, len(classes)))
-        self.scored = readable & (data.table["label"] != "").to_numpy() & bool(classes)
+        labels = data.table["label"] if classes else data.table["label"].str[:0]
+        allowed = allowed_classes(labels, self.classes, name) & readable[:, None]
+        self.scored, labelled = allowed.sum(axis=1) == 1, allowed.any(axis=1)
         divisions = {column: strata(data.table[column]) for column in check_by(data, by)}
         if self.scored.any():
-            self._classify(data.subset(self.scored), concerning, prevalence, divisions)
-            if unlabelled := int((readable & ~self.scored).sum()):
+            self._classify(data.subset(self.scored), divisions)
+        if labelled.any():
+            concerning = concerning or default_concerning(self.classes)
+            self._judge_flag(labelled, allowed[labelled], concerning, prevalence)
+            if sets := int((labelled & ~self.scored).sum()):
+                self._note(
+                    f"{sets:,} images have a label that allows several classes; they count only "
+                    "in the cancer AUC and the flag."
+                )
+            if unlabelled := int((readable & ~labelled).sum()):
                 self._note(
                     f"{unlabelled:,} images have no label, and so no part in the class figures."
                 )
@@ -103,7 +117,7 @@ class Evaluation:
                 self._note(
                     f"{without:,} images have no true mask, and so no part in the outline figures."
                 )
-        elif not self.scored.any():
+        elif not labelled.any():
             raise LesionlabError(
                 "No readable image has a label or mask to score against; check the data."
             )
@@ -116,24 +130,47 @@ class Evaluation:
         self.metrics["notes"] += figures.pop("notes", [])
         _merge(self.metrics, figures)
 
-    def _classify(
-        self,
-        data: Dataset,
-        concerning: Sequence[str],
-        prevalence: float | None,
-        divisions: dict[str, dict[str, Array]],
+    def _judge_flag(
+        self, labelled: Array, allowed: Array, concerning: Sequence[str], prevalence: float | None
     ) -> None:
+        rows, groups = self.predictions[labelled], self._data.groups[labelled]
+        concerning = [name for name in concerning if name in self.classes]
+        if not concerning:
+            if prevalence is not None:
+                raise LesionlabError(
+                    f"--prevalence needs to know which of {some(self.classes, 12)} are cancers; "
+                    "give them their usual names, such as MEL and NV, or leave it out."
+                )
+            return
+        scores = rows[[f"p_{name}" for name in self.classes]].to_numpy(float)
+        inside = np.isin(self.classes, concerning)
+        if are_shares(scores):
+            cancer = concerning_rows(allowed, self.classes, concerning)
+            self._add(cancer_auc(scores[:, inside].sum(axis=1), cancer, groups))
+        high, assessed = (rows["flag"] == "high").to_numpy(), rows["flag"] != "not_assessed"
+        if not assessed.any():
+            if prevalence is None:
+                return
+            high, assessed = np.append(inside, False)[top_class(scores)], ~assessed
+            self._note("There is no flag, so its figures are those of a concerning top class.")
+        elif not assessed.all():
+            self._note(f"The flag's figures leave out {(~assessed).sum():,} not_assessed images.")
+        self.metrics["flag"] = flag_metrics(
+            high[assessed],
+            allowed[assessed],
+            self.classes,
+            concerning,
+            groups[assessed],
+            prevalence,
+        )
+
+    def _classify(self, data: Dataset, divisions: dict[str, dict[str, Array]]) -> None:
         rows = self.predictions[self.scored]
         self.truth = truth = label_indices(data.table["label"], self.classes, self.name)
         self.scores = scores = rows[[f"p_{name}" for name in self.classes]].to_numpy(float)
         self._add(classification_metrics(truth, scores, self.classes, data.groups))
-        if (scores >= 0).all() and np.allclose(scores.sum(axis=1), 1, atol=0.01):
+        if are_shares(scores):
             self.metrics["calibration_error"] = calibration_error(truth, scores)
-        if concerning and (rows["flag"] != "not_assessed").all():
-            high = (rows["flag"] == "high").to_numpy()
-            self.metrics["flag"] = flag_metrics(
-                high, truth, self.classes, concerning, data.groups, prevalence
-            )
         lesions = pd.DataFrame(scores).assign(group=data.groups).groupby([data.lesions, truth])
         if lesions.ngroups < len(truth):
             merged = lesions.mean()
@@ -207,13 +244,25 @@ class Evaluation:
         """Write `metrics.json`, `predictions.csv` and `report.html`."""
         cells = self.predictions.astype(object).where(self.predictions.notna(), None)
         names = list(cells.columns)
-        write_csv(
-            Path(out) / "predictions.csv",
-            names,
-            (dict(zip(names, row, strict=True)) for row in cells.itertuples(index=False)),
-        )
-        write_json(Path(out) / "metrics.json", self.metrics)
-        write_text(Path(out) / "report.html", self.html())
+        with evaluation_outputs(out, self._data).writing():
+            write_csv(
+                Path(out) / "predictions.csv",
+                names,
+                (dict(zip(names, row, strict=True)) for row in cells.itertuples(index=False)),
+            )
+            write_json(Path(out) / "metrics.json", self.metrics)
+            write_text(Path(out) / "report.html", self.html())
+
+
+def evaluation_outputs(
+    out: AnyPath, data: Dataset, inputs: Sequence[AnyPath | None] = ()
+) -> Outputs:
+    files = [Path(out) / name for name in ("predictions.csv", "metrics.json", "report.html")]
+    return Outputs("evaluate", files, folders_of(data.table["path"]), inputs=inputs)
+
+
+def are_shares(scores: Array) -> bool:
+    return bool((scores >= 0).all()) and np.allclose(scores.sum(axis=1), 1, atol=0.01)
 
 
 def check_by(data: Dataset, by: Sequence[str]) -> list[str]:
@@ -249,6 +298,8 @@ def _table(data: Dataset, outcomes: Sequence[Outcome], classes: list[str]) -> pd
         )
         table["flag"] = [outcome.flag for outcome in outcomes]
         table[[f"p_{name}" for name in classes]] = scores
+    if any(outcome.image_type for outcome in outcomes):
+        table["image_type"] = [outcome.image_type for outcome in outcomes]
     return table.join(pd.DataFrame([outcome.overlap for outcome in outcomes]))
 
 

@@ -1,4 +1,4 @@
-"""The black surround of a dermatoscope's round field, which can be most of a phone's frame."""
+"""What lies around the skin: the black surround of a dermatoscope's round field, or padding."""
 
 import cv2
 import numpy as np
@@ -11,6 +11,9 @@ _LINES = 64  # about as many rows are looked at
 _BLACK = 0.15  # of the brightest level
 _LIT_SHARE = 0.06  # of a line; less is a reflection or a caption
 _SMALLEST_FIELD = 0.2  # of each side
+_SMALLEST_PICTURE = 0.1  # of each side, within padding
+_EVEN = 18  # levels; compression ripples beside an edge
+_EVEN_SHARE = 0.8  # of a line; the rest may be a caption
 
 
 def lit_window(image: Image) -> Window:
@@ -25,6 +28,42 @@ def lit_window(image: Image) -> Window:
             return np.s_[0 : image.shape[0], 0 : image.shape[1]]
         spans.append(slice(int(lines[0]), min(length, int(lines[-1]) + stride)))
     return spans[0], spans[1]
+
+
+def unpadded_window(image: Image) -> Window:
+    """The rows and columns that remain without even margins of a colour that skin never has."""
+    spans = []
+    for lines in (image, image.swapaxes(0, 1)):
+        lines = lines[:, :: max(1, lines.shape[1] // _LINES)]
+        start, stop = _padding(lines), len(lines) - _padding(lines[::-1])
+        if stop - start < _SMALLEST_PICTURE * len(lines):
+            return np.s_[0 : image.shape[0], 0 : image.shape[1]]
+        spans.append(slice(start, stop))
+    return spans[0], spans[1]
+
+
+def _padding(lines: Image) -> int:
+    """How many of the first lines have the colour of the very first pixel nearly throughout."""
+    colour = lines[0, 0].astype(np.int16)
+
+    def even(some: Image) -> Array:
+        return (np.abs(some - colour).max(axis=-1) <= _EVEN).mean(axis=-1) >= _EVEN_SHARE
+
+    if colour[0] - colour[2] > _EVEN or np.ptp(lines[0], axis=0).max() > _EVEN // 3:
+        return 0  # skin is redder than blue, and no photograph's edge is as even as padding
+    return int(np.append(even(lines), False).argmin())
+
+
+def within(outer: Window, inner: Window) -> Window:
+    """A window of a window, in the whole frame.
+
+    >>> within(np.s_[10:50, 20:60], np.s_[0:30, 5:40])
+    (slice(10, 40, None), slice(25, 60, None))
+    """
+    rows, columns = (
+        slice(o.start + i.start, o.start + i.stop) for o, i in zip(outer, inner, strict=True)
+    )
+    return rows, columns
 
 
 def into_frame(plane: Array, window: Window, frame: Size, outside: float) -> Array:

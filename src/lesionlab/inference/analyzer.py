@@ -12,14 +12,16 @@ import numpy as np
 from lesionlab.core.classes import choose_classes, find_class
 from lesionlab.core.errors import LesionlabError, UnreadableImageError, some
 from lesionlab.core.files import AnyPath
+from lesionlab.core.text import PHOTO_NOTE
 from lesionlab.core.types import Array, Mask
-from lesionlab.features.abcd import measure, measurement_names
+from lesionlab.features.abcd import measurement_names
 from lesionlab.features.frame import look_at_frame
 from lesionlab.images.decode import Decoded, read_image, read_mask
-from lesionlab.images.geometry import resize, same_aspect, shape_of, to_stored
+from lesionlab.images.geometry import resize, to_stored
 from lesionlab.inference.batch.outputs import write_png
 from lesionlab.inference.batch.runner import Item
 from lesionlab.inference.result import Result
+from lesionlab.inference.scale import measure_lesion
 from lesionlab.model.model import Model
 from lesionlab.pipeline.sample import Sample
 from lesionlab.segmentation.outline import fill_outline, largest_outline, trace_outline
@@ -94,12 +96,7 @@ class Analyzer:
     @cached_property
     def classes(self) -> list[str]:
         """Those that are scored. The flag always rests on all of the model's."""
-        if self.among is None:
-            return self.model.classes
-        chosen = choose_classes(self.among, self.model.classes, "--classes")
-        if len(chosen) < 2:
-            raise LesionlabError("--classes needs at least two classes, such as MEL,NV.")
-        return chosen
+        return among(self.among, self.model.classes)
 
     @cached_property
     def positions(self) -> list[int]:
@@ -125,6 +122,7 @@ class Analyzer:
             *scores,
             "mask",
             *measured,
+            "image_type",
         ]
 
     def settings(self) -> str:
@@ -154,9 +152,11 @@ class Analyzer:
             decoded.image,
             decoded.size,
             views=self.views,
+            notes=list(decoded.notes),
             stages={"input": decoded.image} if self.stages else None,
         )
-        balanced = model.run(sample)
+        model.raw_scores(sample)
+        balanced, flag = model.judge(sample)
         weighted = self.weigh(balanced)
         evidence = None if sample.evidence is None else sample.evidence[self.positions]
         result = Result(
@@ -172,10 +172,9 @@ class Analyzer:
         else:
             result.scores = dict(zip(self.classes, result.unchecked_scores, strict=True))
             result.prediction, result.prior = self.classes[int(weighted.argmax())], self.prior.name
-            result.flag, result.reason = (
-                model.flag(balanced, model.classes),
-                "; ".join(sample.notes),
-            )
+            sample.notes += [PHOTO_NOTE] * (sample.image_type == "clinical")
+            result.flag, result.reason = flag, "; ".join(sample.notes)
+            result.image_type = sample.image_type
         outlined = sample.mask is not None or mask is not None
         if self.scores_only or not outlined or not (result.scores or self.outline_refused):
             result.evidence = evidence if result.scores and not self.scores_only else None
@@ -188,12 +187,20 @@ class Analyzer:
             result.outline = largest_outline(mask)
         if result.scores:
             result.evidence = evidence
-            result.measurements = measure(decoded.image, mask, self.mm_per_pixel)
+            result.measurements = measure_lesion(decoded, mask, self.mm_per_pixel)
             if not result.measurements:
                 result.reason = "; ".join(
                     [*sample.notes, "no lesion was outlined, so there are no measurements"]
                 )
         return result, mask
+
+
+def among(names: Sequence[str] | None, classes: list[str]) -> list[str]:
+    """The classes that `--classes` leaves."""
+    chosen = classes if names is None else choose_classes(names, classes, "--classes")
+    if len(chosen) < 2:
+        raise LesionlabError("--classes needs at least two classes, such as MEL,NV.")
+    return chosen
 
 
 def check_scale(mm_per_pixel: float | None) -> None:
@@ -208,10 +215,6 @@ def given_mask(item: Item, decoded: Decoded) -> Mask | None:
         mask = read_mask(item.given_mask, decoded)
     except UnreadableImageError as error:
         raise UnreadableImageError(item.name, f"its mask {error}") from None
-    if not same_aspect(shape_of(mask), decoded.size):
-        raise UnreadableImageError(
-            item.name, f"its mask {item.given_mask} has another shape; correct it"
-        )
     return resize(mask, decoded.size)
 
 

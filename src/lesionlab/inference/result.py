@@ -26,6 +26,7 @@ class Result:
     reason: str = ""
     prediction: str = ""
     flag: str = "not_assessed"
+    image_type: str = ""  # "dermoscopic" or "clinical"; empty if the model cannot tell
     prior: str = ""
     scores: dict[str, float] = field(default_factory=dict)
     measurements: dict[str, float] = field(default_factory=dict)
@@ -74,7 +75,7 @@ class Result:
         )
         fixed = {
             name: getattr(self, name)
-            for name in ("image", "status", "reason", "prediction", "flag", "prior")
+            for name in ("image", "status", "reason", "prediction", "flag", "image_type", "prior")
         }
         measured = {
             name: round(v, 4) if isinstance(v, float) else v

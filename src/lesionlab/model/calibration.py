@@ -8,6 +8,8 @@ import numpy as np
 from lesionlab.core.softmax import softmax
 from lesionlab.core.types import Array
 
+IMAGE_TYPES = ("dermoscopic", "clinical")
+
 
 @dataclass(frozen=True)
 class Calibration:
@@ -35,3 +37,8 @@ class Flag:
         if self.threshold is None:
             return "not_assessed"
         return "high" if self.concern(scores, classes) >= self.threshold else "below_threshold"
+
+
+def image_type_of(appearance: Array, rule: Array) -> str:
+    """`rule` is weights on the appearance, then a bias; it is positive for an ordinary photo."""
+    return IMAGE_TYPES[int(appearance @ rule[:-1] + rule[-1] > 0)]

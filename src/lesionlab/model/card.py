@@ -8,6 +8,8 @@ from lesionlab.core.files import AnyPath
 from lesionlab.core.text import DISCLAIMER, SCORES_NOTE, columns, figure
 from lesionlab.model.file import blaming, model_path, read_manifest
 
+_LIGHT_SKINNED = ("HAM10000", "ISIC 2017", "ISIC 2020", "MILK10k", "PAD-UFES-20")
+
 
 def model_card(path: AnyPath | None = None) -> dict[str, Any]:
     """A model file's manifest, with `network`, `input_size` and `limits` spelled out."""
@@ -43,10 +45,12 @@ def _limits(manifest: Mapping[str, Any]) -> list[str]:
         SCORES_NOTE,
         "A lesion of any other kind is still given one of these classes.",
     ]
-    if any(c["name"] in ("HAM10000", "ISIC 2017", "PAD-UFES-20") for c in manifest["data"]):
+    if any(c["name"] in _LIGHT_SKINNED for c in manifest["data"]):
         limits.append(
             "The public training data has almost no dark skin, so accuracy there is unknown."
         )
+    if manifest["image_types"]:
+        limits.append("Scores of ordinary (clinical) photos are less reliable than of dermoscopy.")
     if any(step.get("holds_feature_vectors") for step in training["steps"]):
         limits.append(
             "This file holds feature vectors of training images; share it as you would the data."
@@ -80,9 +84,16 @@ def card_text(card: Mapping[str, Any], *, brief: bool = False) -> str:
                 f"{data['name']}, {data['images']:,} images (licence: {data['licence']}{credit})",
             ]
         )
+    types = card["image_types"]
+    thresholds = {f" in {name} images": point["threshold"] for name, point in types.items()}
+    reaches = [
+        f"{threshold:.3f}{where}"
+        for where, threshold in (thresholds or {"": flag["threshold"]}).items()
+        if threshold is not None
+    ]
     rule = "not assessed"
-    if flag["threshold"] is not None:
-        rule = f"high when {' + '.join(flag['concerning'])} reaches {flag['threshold']:.3f}"
+    if reaches:
+        rule = f"high when {' + '.join(flag['concerning'])} reaches {' or '.join(reaches)}"
         rule += f", set for {flag['target_sensitivity']:.0%} sensitivity"
     facts.append(["Flag", rule])
 
@@ -95,10 +106,13 @@ def card_text(card: Mapping[str, Any], *, brief: bool = False) -> str:
         ["Log loss", figure(held, "log_loss")],
     ]
     results += [["Jaccard", figure(held["outline"], "jaccard")]] if "outline" in held else []
+    results += [["Cancer AUC", figure(held, "cancer_auc")]] if "cancer_auc" in held else []
+    by_type = {f", {name}": point.get("holdout", {}) for name, point in types.items()}
     results += [
-        [f"Flag {n}", figure(held["flag"], n)]
+        [f"Flag {n}{where}", figure(figures["flag"], n)]
+        for where, figures in (by_type or {"": held}).items()
         for n in ("sensitivity", "specificity")
-        if "flag" in held
+        if "flag" in figures
     ]
     classes = [["Class", "Images", "Sensitivity", "AUC"]] + [
         [describe_class(name), row["images"], figure(row, "sensitivity"), figure(row, "auc")]

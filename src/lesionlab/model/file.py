@@ -10,8 +10,9 @@ from typing import Any
 
 from lesionlab.core.errors import LesionlabError
 from lesionlab.core.files import AnyPath, check_not_input, check_writable, replacing
+from lesionlab.model.migrations import migrate
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_MODEL_BYTES = 1_500_000_000
 BUNDLED = Path(__file__).with_name("bundled.lesion")
 _MAX_MANIFEST_BYTES = 10_000_000
@@ -61,7 +62,7 @@ def read_manifest(path: Path) -> dict[str, Any]:
                 f"{path} has format version {manifest['format_version']}, newer than the "
                 f"{FORMAT_VERSION} that this lesionlab reads; upgrade lesionlab."
             )
-        return manifest
+        return migrate(manifest)
 
 
 def read_parts(path: Path) -> dict[str, Any]:

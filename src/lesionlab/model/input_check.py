@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from lesionlab.core.types import Array
-from lesionlab.features.frame import Frame, plain_appearance
+from lesionlab.features.frame import Frame, plain_appearance, second_region
 from lesionlab.pipeline.sample import Sample
 
 SMALLEST_SIDE = 32
+LEAST_COLOUR = 6  # a greyscale picture saved as a colour JPEG stays under this
 NO_LESION = "no lesion was found; centre the lesion in the frame"
 
 
@@ -20,6 +21,9 @@ class InputCheck:
     least_sharpness: float
     farthest: float
     needs_lesion: bool
+    needs_colour: bool
+    most_padding: float
+    largest_second: float  # the limit of `second_lesion`
     reasons: Sequence[str]  # one for each set of examples to refuse
     centre: Array
     whitening: Array
@@ -41,13 +45,26 @@ class InputCheck:
             return "too dark; take it again with more light"
         if frame.sharpness < self.least_sharpness:
             return "too blurred; take it again in focus"
+        if self.needs_colour and frame.colour < LEAST_COLOUR:
+            return "greyscale; use the colour image"
+        if frame.padding > self.most_padding:
+            return "has wide blank margins; crop them away"
         appearance = plain_appearance(frame) if sample.appearance is None else sample.appearance
         whitened = (appearance - self.centre) @ self.whitening
-        margins = self.refusers @ np.append(whitened, 1)
+        margins = self.refusers[:, :-1] @ whitened + self.refusers[:, -1]
         if (margins > 0).any():
             return self.reasons[int(margins.argmax())]
         if np.linalg.norm(whitened) > self.farthest:
             return "unlike the skin images that the model was trained on"
         if self.needs_lesion and not sample.sees_lesion:
             return NO_LESION
+        if second_lesion(sample, frame, outlined=self.needs_lesion) > self.largest_second:
+            return "shows more than one lesion; crop the image to one"
         return ""
+
+
+def second_lesion(sample: Sample, frame: Frame, *, outlined: bool) -> float:
+    """The size of a second lesion against the first: by a network's outline, or by darkness."""
+    if outlined and sample.mask is not None:
+        return second_region(sample.mask > 0)
+    return frame.second_spot

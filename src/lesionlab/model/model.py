@@ -3,6 +3,7 @@
 import hashlib
 import json
 import zlib
+from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 from lesionlab.core.errors import LesionlabError
 from lesionlab.core.files import AnyPath
 from lesionlab.core.types import Array
-from lesionlab.model.calibration import Calibration, Flag
+from lesionlab.model.calibration import IMAGE_TYPES, Calibration, Flag, image_type_of
 from lesionlab.model.file import (
     BUNDLED,
     blaming,
@@ -47,14 +48,24 @@ class Model:
             self.recipe = Recipe(recipe["name"], recipe["description"], steps)
             self.calibration = Calibration(**manifest["calibration"])
             self.flag = Flag(**manifest["flag"])
+            self.type_rule: Array | None = parts.get("image_type")
+            # A calibration and a flag for each image type, and "" for a model that tells none.
+            self._points = {"": (self.calibration, self.flag)} | {
+                name: (
+                    Calibration(**manifest["image_types"][name]["calibration"]),
+                    replace(self.flag, threshold=manifest["image_types"][name]["threshold"]),
+                )
+                for name in (() if self.type_rule is None else IMAGE_TYPES)
+            }
             self.check = InputCheck(**manifest["input_check"], **self.parts_under("check"))
             self.priors = [float(share) for share in manifest["priors"]]
             self.fingerprints: Array = parts["fingerprints"]
             # Those that were not merely held out.
             self.learned: Array = parts.get("learned", self.fingerprints)
-            if not len(self.classes) == len(self.priors) == len(self.calibration.bias):
-                raise ValueError("the classes do not match the calibration")
-            self.flag(self.calibration(np.zeros(len(self.classes))), self.classes)
+            for calibration, flag in self._points.values():
+                if not len(self.classes) == len(self.priors) == len(calibration.bias):
+                    raise ValueError("the classes do not match the calibration")
+                flag(calibration(np.zeros(len(self.classes))), self.classes)
 
     def __repr__(self) -> str:
         return f"<lesionlab model {self.recipe.name!r}: {', '.join(self.classes)}>"
@@ -92,7 +103,20 @@ class Model:
 
     def run(self, sample: Sample) -> Array:
         """Take `sample` through every step, and return its scores calibrated for equal priors."""
-        return self.calibration(self.raw_scores(sample))
+        self.raw_scores(sample)
+        return self.judge(sample)[0]
+
+    def judge(self, sample: Sample) -> tuple[Array, str]:
+        """The calibrated scores and the flag of a sample that has been through every step."""
+        assert sample.scores is not None
+        if self.type_rule is not None and sample.appearance is not None:
+            sample.image_type = image_type_of(sample.appearance, self.type_rule)
+        calibration, flag = self._points[sample.image_type]
+        scores = calibration(sample.scores)
+        return scores, flag(scores, self.classes)
+
+    def calibration_for(self, image_type: str) -> Calibration:
+        return self._points.get(image_type, self._points[""])[0]
 
     def raw_scores(self, sample: Sample) -> Array:
         for action in self.actions:

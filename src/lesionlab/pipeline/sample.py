@@ -23,6 +23,7 @@ class Sample:
     scores: Array | None = None  # one uncalibrated log score per class
     evidence: Array | None = None  # classes x height x width
     appearance: Array | None = None  # a network's summary of the image, for the input check
+    image_type: str = ""  # "dermoscopic" or "clinical", if the model tells them apart
     views: int = 1  # how many flips and turns a network averages
     notes: list[str] = field(default_factory=list)
     stages: dict[str, Array] | None = None

@@ -56,6 +56,25 @@ def bare_skin(image: Image, mask: Mask, rng: Generator) -> Image | None:
     )
 
 
+def side_by_side(pairs: list[tuple[Image, Array]], rng: Generator) -> tuple[Image, Array]:
+    """Two images of one size, and their masks, squeezed into one frame of that size."""
+    axis = rng.integers(2)
+    frame = np.array(shape_of(pairs[0][0]))
+    first = round(frame[axis] * rng.uniform(0.4, 0.6))
+    halves = []
+    for pictures, length in zip(pairs, (first, frame[axis] - first), strict=True):
+        size = (frame * rng.uniform(0.55, 1)).astype(int)
+        size[axis] = length
+        spare = (frame - size) * (np.arange(2) != axis)
+        (top, left), (bottom, right) = spare // 2, spare - spare // 2
+        small = (resize(picture, (size[0], size[1])) for picture in pictures)
+        halves.append(
+            [cv2.copyMakeBorder(p, top, bottom, left, right, cv2.BORDER_REFLECT) for p in small]
+        )
+    image, mask = (np.concatenate(pictures, axis) for pictures in zip(*halves, strict=True))
+    return image, mask
+
+
 def _degrade(image: Image, rng: Generator) -> Image:
     scale = rng.uniform(0.55, 1.0)
     small = resize(
@@ -111,7 +130,13 @@ def round_field(size: Size, smallest: float, rng: Generator) -> Array:
 
 def _vignette(image: Image, mask: Array, rng: Generator) -> tuple[Image, Array]:
     light = round_field(shape_of(mask), 0.33, rng)
-    return (image * light[..., None]).astype(np.uint8), mask * (light > 0.2)
+    return in_round_field(image, light, rng), mask * (light > 0.2)
+
+
+def in_round_field(image: Image, light: Array, rng: Generator) -> Image:
+    surround = np.full_like(image, 255 if rng.random() < 0.2 else 0)  # white, if it was cut out
+    light = light.astype(np.float32)
+    return cv2.blendLinear(image, surround, light, 1 - light)
 
 
 def _draw_clutter(image: Image, rng: Generator) -> None:

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from lesionlab.core.errors import LesionlabError, UnreadableImageError, some
-from lesionlab.core.files import AnyPath
+from lesionlab.core.files import AnyPath, folders_of
+from lesionlab.core.outputs import Outputs
 from lesionlab.core.progress import Progress, log, silent, tracked
 from lesionlab.core.types import Array
 from lesionlab.datasets.dataset import Dataset
@@ -19,7 +20,8 @@ from lesionlab.model.file import check_model_name
 from lesionlab.model.model import Model, as_model
 from lesionlab.parallel.threads import ordered_map
 from lesionlab.pipeline.sample import Sample
-from lesionlab.training.finishing import licence_of
+from lesionlab.training.finishing import licence_of, merged_credits
+from lesionlab.training.held_out import HeldOut
 from lesionlab.training.leakage import seen_rows
 from lesionlab.training.operating_point import plan_flag, set_operating_point
 
@@ -42,21 +44,24 @@ def calibrate(
         concerning or base.flag.concerning or None,
         base.flag.target_sensitivity if target_sensitivity is None else target_sensitivity,
     )
-    data = as_dataset(data).for_training()
+    data = as_dataset(data)
+    outputs = Outputs("calibrate", [Path(out)], folders_of(data.table["path"])) if out else None
+    data = data.for_training()
     data = data.subset(data.table["label"] != "")
     labels = label_indices(data.table["label"], base.classes, "The model")
 
-    def run(path: str) -> tuple[Array | None, Array | None]:
+    def run(path: str) -> tuple[HeldOut | None, Array | None]:
         try:
             decoded = read_image(path, base.recipe.input_size())
         except UnreadableImageError as error:
             log.warning("Left out %s.", error)
             return None, None
-        return base.raw_scores(Sample(decoded.image, decoded.size)), fingerprint(decoded.image)
+        base.raw_scores(sample := Sample(decoded.image, decoded.size))
+        return HeldOut.of(sample), fingerprint(decoded.image)
 
     done = list(tracked(ordered_map(run, data.table["path"]), len(data), "Scoring", progress))
-    readable = np.array([raw is not None for raw, _ in done], bool)
-    if len(set(labels[readable])) < 2:
+    readable = np.array([held is not None for held, _ in done], bool)
+    if len(set(labels[readable]) - {-1}) < 2:
         raise LesionlabError(
             "Calibration needs readable images of at least two classes that are not marked test."
         )
@@ -65,21 +70,27 @@ def calibrate(
             f"{seen.sum():,} of these images or their patients trained {base.name} "
             f"({some(data.table['path'][seen], 3)}); calibrate on others."
         )
-    raw, prints = (np.array([row[n] for row in done if row[0] is not None]) for n in (0, 1))
+    held, prints = [h for h, _ in done if h], [p for _, p in done if p is not None]
     data = data.subset(readable)
-    sources = [*base.manifest["data"], *credits(data.table)]
+    sources = merged_credits(base.manifest["data"], credits(data.table))
     training = base.manifest["training"] | {
         "leaky": base.manifest["training"]["leaky"] or data.leaky,
         "unreadable": int((~readable).sum()),
     }
     manifest = base.manifest | set_operating_point(
-        raw.astype(float), labels[readable], data, base.classes, flag, start=base.calibration
+        np.array([h.raw for h in held], float),
+        data,
+        np.array([h.image_type(base.type_rule) for h in held]),
+        base.classes,
+        flag,
+        start=base,
     )
     manifest |= {"data": sources, "licence": licence_of(sources), "training": training}
     seen_prints = np.unique([*base.fingerprints, *prints], axis=0)
     calibrated = Model(
         manifest, base.parts | {"fingerprints": seen_prints, "learned": base.learned}
     )
-    if out is not None:
-        calibrated.save(out)
+    if out and outputs:
+        with outputs.writing():
+            calibrated.save(out)
     return calibrated

@@ -11,6 +11,7 @@ from lesionlab.datasets.partition import partition
 from lesionlab.model.calibration import Calibration
 
 _FOLDS = 5
+_TINY_SOURCE = 10  # lesions
 
 
 def per_lesion_weights(lesions: Array) -> Array:
@@ -22,15 +23,24 @@ def per_lesion_weights(lesions: Array) -> Array:
     return 1 / counts[inverse]
 
 
+def source_weights(lesions: Array, sources: Array) -> Array:
+    """Lesions alike however often photographed, and sources alike unless they are tiny.
+
+    >>> source_weights(np.arange(40), np.arange(40) < 10)[[0, -1]].tolist()
+    [0.05, 0.025]
+    """
+    weights, sources = per_lesion_weights(lesions), np.unique(sources, return_inverse=True)[1]
+    return weights / (np.bincount(sources, weights)[sources] + _TINY_SOURCE)
+
+
 def fit_calibration(
-    raw: Array, labels: Array, lesions: Array, start: Calibration | None = None
+    raw: Array, labels: Array, weights: Array, start: Calibration | None = None
 ) -> Calibration:
     """Minimise the class-weighted log loss, with a unit normal prior on log scale and biases.
 
     The prior matters only where a class has a handful of lesions, and keeps them from ruling the
     fit. It is centred on `start`, whose biases classes without any image keep.
     """
-    weights = per_lesion_weights(lesions)
     weights = weights / np.bincount(labels, weights)[labels]
     weights *= weights.sum() / (weights**2).sum()  # now sums to the effective number of images
     prior = np.r_[math.log(start.scale), start.bias] if start else np.zeros(raw.shape[1] + 1)
@@ -56,14 +66,14 @@ def fit_calibration(
 
 
 def cross_fitted_scores(
-    raw: Array, labels: Array, lesions: Array, groups: Array, start: Calibration | None = None
+    raw: Array, labels: Array, weights: Array, groups: Array, start: Calibration | None = None
 ) -> Array:
     """Each row's scores under a calibration that never saw its group."""
     folds = partition(labels, groups, [1 / _FOLDS] * _FOLDS, seed=0)
     scores = np.full(raw.shape, 1 / raw.shape[1])
     for fold in np.unique(folds):
         if (rest := folds != fold).any():
-            scores[~rest] = fit_calibration(raw[rest], labels[rest], lesions[rest], start)(
+            scores[~rest] = fit_calibration(raw[rest], labels[rest], weights[rest], start)(
                 raw[~rest]
             )
     return scores
@@ -81,22 +91,17 @@ def flag_threshold(concern: Array, lesions: Array, sources: Array, target: float
     """The threshold from the concerning held-out images, or None if they are too few.
 
     Of n lesions, the k-th lowest score with k = (1 - target)(n + 1) catches a new lesion with
-    probability `target`. It is lowered until each source with enough lesions meets the target too.
+    probability `target`. That one score is unsteady, so those of the ranks around k are averaged.
     """
-    weights = per_lesion_weights(lesions)
-
-    def highest(rows: Array, may_miss: float) -> float:
-        order = np.argsort(concern[rows])
-        return float(
-            concern[rows][order][np.searchsorted(weights[rows][order].cumsum(), may_miss + 1e-6)]
-        )
-
-    counts = {source: len(set(lesions[sources == source])) for source in set(sources)}
-    total = len(set(lesions))
-    if total < lesions_needed(target):
+    if len(set(lesions)) < lesions_needed(target):
         return None
-    overall = highest(
-        np.ones(len(concern), bool), math.floor((1 - target) * (total + 1) + 1e-9) - 1
-    )
-    large = [(s, n) for s, n in counts.items() if n >= lesions_needed(target)]
-    return min([overall, *(highest(sources == s, (1 - target) * n) for s, n in large)])
+    weights = source_weights(lesions, sources)
+    weights /= weights.sum()
+    by_lesion = np.bincount(np.unique(lesions, return_inverse=True)[1], weights)
+    count, missed = 1 / (by_lesion**2).sum(), 1 - target  # the effective number of lesions
+    order = np.argsort(concern)
+    ranks = (count * (weights[order].cumsum() - weights[order] / 2) + 0.5) / (count + 1)
+    error = math.sqrt(missed * target / count)
+    reach = np.clip(min(missed, target) - 1 / (count + 1), 0, 1.5 * error)
+    levels = np.linspace(-reach, reach, 21) + missed
+    return float(np.interp(levels.round(12), ranks.round(12), concern[order]).mean())

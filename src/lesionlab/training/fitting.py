@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from lesionlab.core.errors import LesionlabError
-from lesionlab.core.progress import log
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.model.model import Model
 from lesionlab.pipeline.recipe import Recipe
@@ -51,16 +50,6 @@ def check_ready(recipe: Recipe, device: str) -> None:
         check_networks(recipe, device)
 
 
-def plan_fine_tuning(recipe: Recipe, job: Job) -> Recipe:
-    """The inherited recipe, without its close-up if time is short."""
-    from lesionlab.training.networks.planning import affords_close_up
-
-    if recipe.steps[-1].name != "close-up" or affords_close_up(job):
-        return recipe
-    log.info("Time is short, so the close-up is left out; allow more to fine-tune it too.")
-    return replace(recipe, steps=recipe.steps[:-1])
-
-
 def _network_count(recipe: Recipe) -> int:
     return sum(step.network_count() for step in recipe.steps if isinstance(step, GradientTrained))
 
@@ -72,7 +61,7 @@ def run_name(
     files = [Path(path) for column in ("path", "mask") for path in data.table[column] if path]
     facts = [
         recipe.to_dict()["steps"],
-        [(file.name, file.stat().st_size) for file in files],
+        [(file.name, (state := file.stat()).st_size, state.st_mtime_ns) for file in files],
         data.table["label"].tolist(),
         holdout.tolist(),
         [budget.seconds, budget.epochs, seed, base and base.digest],
@@ -80,10 +69,23 @@ def run_name(
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:16]
 
 
+def _check_without_masks(recipe: Recipe) -> None:
+    outlined = False
+    for step in recipe.steps:
+        if "mask" in step.needs() and not outlined:
+            raise LesionlabError(
+                f"{recipe.name}: step {step.name} needs an outline, but the network has no masks "
+                "to learn one from; add masks, or put a step such as otsu before it."
+            )
+        outlined |= "mask" in step.provides() and not step.fitted
+
+
 def fit_steps(
     recipe: Recipe, job: Job, known: dict[tuple[Step, ...], tuple[Fit, Action]] | None = None
 ) -> list[Fit]:
     """`known` holds what was fitted on these same rows, by the steps that led to it."""
+    if not job.has_masks() and not job.base:
+        _check_without_masks(recipe)
     known = {} if known is None else known
     fits = [Fit(step, {}) for step in recipe.unfitted_start()]
     # The card's intervals and the input check's fit, which grow with the holdout.

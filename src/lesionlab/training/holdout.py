@@ -10,10 +10,13 @@ from lesionlab.datasets.partition import partition
 _WANTED_IMAGES = 1200
 
 
-def choose_holdout(data: Dataset, seed: int, learned: Array | None = None) -> Array:
+def choose_holdout(
+    data: Dataset, seed: int, learned: Array | None = None, seen: Array | None = None
+) -> Array:
     """The `val` rows if there are any; else 10 to 20% of the groups, by class and source.
 
     `learned` marks groups that the model to fine-tune has trained on, which would flatter it.
+    Those that it has `seen` but held out stay held out, so a chain of runs keeps one holdout.
     """
     table = data.table
     labels = table["label"].to_numpy(str)
@@ -41,10 +44,16 @@ def choose_holdout(data: Dataset, seed: int, learned: Array | None = None) -> Ar
             "left to calibrate on; add new ones, or train without --from."
         )
     share = float(np.clip(_WANTED_IMAGES / len(data), 0.1, 0.2))
-    wanted = min(share / fresh.mean(), 0.5)  # the rest of what is new must train
+    kept = np.zeros(len(data), bool) if seen is None else seen & fresh
+    if kept.mean() > 2 * share:  # they calibrated the model, and are now meant to train it
+        kept[:] = False
+    new = fresh & ~kept
+    # Of what is new, at least half must train.
+    wanted = share if kept.any() else min(share / new.mean(), 0.5)
     for strata in ((table["label"] + "\n" + table["source"]).to_numpy(str), labels):
-        held = np.zeros(len(data), bool)
-        held[fresh] = partition(strata[fresh], data.groups[fresh], [1 - wanted, wanted], seed) == 1
+        held = kept.copy()
+        if new.any():
+            held[new] = partition(strata[new], data.groups[new], [1 - wanted, wanted], seed) == 1
         if not (missing := lacking(held)):
             return held
     raise LesionlabError(too_small(missing))

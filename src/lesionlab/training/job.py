@@ -10,6 +10,9 @@ import numpy as np
 from lesionlab.core.progress import Progress, tracked
 from lesionlab.core.types import Array, Mask
 from lesionlab.datasets.dataset import Dataset
+from lesionlab.datasets.label_sets import single_classes
+from lesionlab.datasets.public import image_types
+from lesionlab.images.fingerprint import matching_pairs
 from lesionlab.model.model import Model
 from lesionlab.parallel.threads import ordered_map
 from lesionlab.pipeline.sample import Sample
@@ -24,7 +27,7 @@ T = TypeVar("T")
 class Job:
     data: Dataset
     classes: list[str]
-    labels: Array  # position in `classes`, or -1
+    allowed: Array  # rows x classes: the one class of each row, several, or none
     holdout: Array
     prepared: Prepared
     budget: Budget
@@ -41,6 +44,12 @@ class Job:
 
     def __post_init__(self) -> None:
         self._paths = list(self.data.table["path"])
+        self.labels = single_classes(self.allowed)  # position in `classes`, or -1
+        self.learned = np.zeros(len(self.data), bool)  # the very images that `base` trained on
+        if self.base:
+            prints = np.array(self.prepared.fingerprints_of(self.data))
+            self.learned[matching_pairs(prints, self.base.learned)[:, 0]] = True
+        self.image_types = image_types(self.data.table)
 
     def example(self, row: int, *, mask_suffices: bool = False) -> tuple[Sample, Mask | None]:
         """A row as the step being fitted will see it, and its true mask.

@@ -9,14 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
-from lesionlab.core.errors import LesionlabError, UnreadableImageError
+from lesionlab.core.errors import UnreadableImageError
 from lesionlab.core.progress import Progress, log, tracked
 from lesionlab.core.types import Array, Mask, Size
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.features.frame import Frame, look_at_frame
 from lesionlab.images.decode import read_image, read_mask
 from lesionlab.images.fingerprint import fingerprint
-from lesionlab.images.geometry import resize, same_aspect, shape_of
+from lesionlab.images.geometry import resize, shape_of
 from lesionlab.parallel.threads import ordered_map
 from lesionlab.pipeline.recipe import Recipe
 from lesionlab.pipeline.sample import Sample
@@ -76,10 +76,6 @@ class Prepared:
         for action in self.actions:
             action(sample)
         if truth is not None:
-            if not same_aspect(shape_of(truth), decoded.size):
-                raise LesionlabError(
-                    f"{mask_path} has another shape than {path}; correct or remove it."
-                )
             truth = resize(truth, shape_of(sample.image))
         if not self._keep_images:
             sample.image, sample.region, truth = sample.image[:1, :1], None, None

@@ -10,6 +10,8 @@ import pydantic
 
 from lesionlab.core.errors import LesionlabError, some
 from lesionlab.core.files import AnyPath
+from lesionlab.core.progress import log
+from lesionlab.model.migrations import current_settings
 from lesionlab.model.model import Model
 from lesionlab.pipeline.recipe import Recipe
 from lesionlab.pipeline.step import Step
@@ -18,7 +20,7 @@ from lesionlab.pipeline.steps.classifier import Preset
 
 PRESETS: tuple[str, ...] = get_args(Preset)
 _FOLDER = Path(__file__).parents[1] / "pipeline" / "recipes"
-_NETWORK_SHAPE = ("step", "encoder", "size", "outline", "trim", "early_head")
+_NETWORK_SHAPE = ("step", "encoder", "size", "outline", "trim", "unpad", "pooling")
 
 
 def built_in_recipes() -> list[str]:
@@ -75,20 +77,19 @@ def load_recipe(
 
 
 def recipe_from(base: Model, options: Mapping[str, Any] | None) -> Recipe:
-    """The recipe that fine-tunes `base`: its own, more gently and at full size throughout."""
+    """The recipe that fine-tunes `base`: its first network, gently and at full size."""
     start = len(base.recipe.unfitted_start())
     names = [step.name for step in base.recipe.steps[start:]]
     if names not in (["network"], ["network", "close-up"]):
         raise LesionlabError(
-            "--from needs a model whose only fitted steps are a final network and its close-up; "
-            f"{base.name} is not."
+            f"--from needs a model whose only fitted step is a final network; {base.name} is not."
         )
-    gentle = {"learning_rate": 3e-4, "grow": False, "frozen_stride": 8, "most_epochs": 0}
-    entries = base.recipe.to_dict()["steps"]
-    for position, entry in enumerate(entries[start:], start):
-        if entry["teachers"]:  # its other settings suit a long run on a GPU
-            entry = {key: entry[key] for key in _NETWORK_SHAPE}
-        entries[position] = entry | gentle
+    *entries, network = base.recipe.to_dict()["steps"][: start + 1]
+    if network["teachers"]:  # its other settings suit a long run on a GPU
+        network = {key: network[key] for key in _NETWORK_SHAPE}
+    entries.append(
+        network | {"learning_rate": 3e-4, "grow": False, "frozen_stride": 8, "most_epochs": 0}
+    )
     steps = _build_steps(entries, options or {}, base.name)
     return dataclasses.replace(base.recipe, steps=steps)
 
@@ -128,7 +129,9 @@ def _encoder_option(
 
 
 def _build_step(entry: dict[str, Any], method: AnyPath) -> Step:
-    settings = dict(entry)
+    settings = current_settings(entry)
+    if entry.get("early_head"):
+        log.warning("%s: early_head is no longer trained, and is ignored.", method)
     name = str(settings.pop("step", ""))
     if name not in STEPS:
         raise LesionlabError(f"{method}: there is no step {name!r}; choose from {some(STEPS, 40)}.")

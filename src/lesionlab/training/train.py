@@ -7,11 +7,13 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from lesionlab.core.classes import find_class
 from lesionlab.core.errors import LesionlabError
-from lesionlab.core.files import AnyPath
+from lesionlab.core.files import AnyPath, folders_of
+from lesionlab.core.outputs import Outputs
 from lesionlab.core.progress import Progress, log, silent
 from lesionlab.datasets.dataset import Dataset
-from lesionlab.datasets.label_sets import label_indices
+from lesionlab.datasets.label_sets import allowed_classes
 from lesionlab.datasets.loading import as_dataset
 from lesionlab.images.finding import list_images
 from lesionlab.model.file import check_model_name
@@ -19,7 +21,7 @@ from lesionlab.model.model import Model, as_model
 from lesionlab.pipeline.recipe import Recipe
 from lesionlab.training.budget import Budget
 from lesionlab.training.finishing import finish
-from lesionlab.training.fitting import check_ready, fit_steps, plan_fine_tuning, run_name
+from lesionlab.training.fitting import check_ready, fit_steps, run_name
 from lesionlab.training.holdout import choose_holdout
 from lesionlab.training.job import Job
 from lesionlab.training.leakage import seen_rows
@@ -65,6 +67,12 @@ def train(
     if out is not None:
         check_model_name(out := Path(out), [None if isinstance(from_model, Model) else from_model])
     data = as_dataset(data)
+    sources = folders_of(data.table["path"])
+    if out is not None:
+        Outputs("train", [out], sources)  # refuses another job's file before any work
+    if base and concerning is None and all(find_class(c, base.classes) for c in data.classes):
+        inherited = [name for name in data.classes if find_class(name, base.flag.concerning)]
+        concerning = inherited if 0 < len(inherited) < len(data.classes) else None
     if data.classes:  # a wrong option should not wait for the images
         plan_flag(data.classes, concerning, target_sensitivity)
     to_refuse = {reason: list_images([folder]) for reason, folder in (refuse or {}).items()}
@@ -73,14 +81,14 @@ def train(
         closing(Prepared(recipe, folder)) as prepared,
     ):
         job = start_job(recipe, data, prepared, budget, folder, seed, device, progress, base)
-        recipe = plan_fine_tuning(recipe, job) if base else recipe
         job.images_to_refuse = sum(map(len, to_refuse.values()))
         flag = plan_flag(job.classes, concerning, target_sensitivity)
         model = finish(recipe, fit_steps(recipe, job), job, flag, to_refuse)
         if out is not None:
             if budget.stop.is_set() and out.exists():
                 out = out.with_suffix(".interrupted.lesion")  # the earlier model may be better
-            model.save(out)
+            with Outputs("train", [out], sources).writing():
+                model.save(out)
             log.info(
                 "Saved %s.%s",
                 out,
@@ -115,14 +123,15 @@ def start_job(
     prepared.add(data, progress)
     data = data.subset(~data.table["path"].isin(prepared.unreadable))
     _check_classes(data)
-    learned = seen_rows(base.learned, data, prepared.fingerprints_of(data)) if base else None
-    holdout = choose_holdout(data, seed, learned)
-    labels = label_indices(data.table["label"], data.classes, "The data")
+    allowed = allowed_classes(data.table["label"], data.classes, "The data")
+    known = (base.learned, base.fingerprints) if base else ()
+    history = [seen_rows(prints, data, prepared.fingerprints_of(data)) for prints in known]
+    holdout = choose_holdout(data, seed, *history)
     checkpoints = folder / run_name(recipe.before_classifier(), data, holdout, budget, seed, base)
     return Job(
         data,
         data.classes,
-        labels,
+        allowed,
         holdout,
         prepared,
         budget,

@@ -8,7 +8,7 @@ from annotated_types import Ge, Gt, Le, Lt
 
 from lesionlab.core.types import Array, Image, Size
 from lesionlab.images.geometry import lies_across, shape_of, turn_and_resize
-from lesionlab.images.surround import Window, into_frame, lit_window
+from lesionlab.images.surround import Window, into_frame, lit_window, unpadded_window, within
 from lesionlab.pipeline.sample import Sample
 from lesionlab.pipeline.step import Action, Parts, Step
 from lesionlab.runtime.graph import Graph
@@ -108,18 +108,22 @@ class Network(ImageTrained):
     pretrained: bool = True
     outline: bool = True
     trim: bool = False  # cut away a black surround
-    early_head: bool = False  # add a linear head on the stage before the last, fitted afterwards
+    unpad: bool = False  # cut away even margins that are not skin-coloured, such as white ones
+    pooling: Literal["mean", "lesion"] = "mean"  # "lesion" weighs each cell by the outline
     mixup: Annotated[float, Ge(0), Le(2)] = 0.25  # the Beta parameter; 0 turns it off
     drop_path: Share = 0.15
     frozen_stride: Literal[0, 2, 4, 8, 16, 32] = 4  # layers down to this stride keep their weights
     mask_weight: Annotated[float, Ge(0)] = 0.7
+    # With --from: the weight of the old network as a teacher, on the images that it learned.
+    retention: Annotated[float, Ge(0)] = 1.0
     most_epochs: Annotated[int, Ge(0)] = 0  # ends its training early; 0 sets no limit
     # Larger networks to train first and learn from: each a timm name and its learning rate.
     teachers: tuple[tuple[str, Annotated[float, Gt(0)]], ...] = ()
     teacher_epochs: Annotated[int, Ge(1)] = 20
 
     def window(self, sample: Sample) -> Window:
-        return lit_window(sample.image) if self.trim else super().window(sample)
+        window = unpadded_window(sample.image) if self.unpad else super().window(sample)
+        return within(window, lit_window(sample.image[window])) if self.trim else window
 
     def provides(self) -> set[str]:
         return {"scores", "features"} | ({"mask"} if self.outline else set())

@@ -1,6 +1,6 @@
 """Fitting the input check."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,19 +9,40 @@ from sklearn.linear_model import LogisticRegression
 
 from lesionlab.core.types import Array
 from lesionlab.datasets.partition import partition
+from lesionlab.features.frame import Frame
+from lesionlab.model.input_check import LEAST_COLOUR
 
 # How far past nearly all of its own images a model must reach, since other clinics differ.
 _DISTANCE_MARGIN = 1.3
 _TAUGHT_DISTANCE_MARGIN = 2.0  # where examples teach what to refuse
 _SHARPNESS_MARGIN = 0.7
+_PADDING_MARGIN = 0.1
+_GREY_SHARE = 0.05  # of the training images; from there on, the model knows greyscale
+_SMALLEST_SECOND = 0.15
+_ACCEPTED = 0.997
 _FOLDS = 4
 _FEWEST_GROUPS = 8
 
 
-def fit_input_check(
-    appearances: Array, sharpness: Array, groups: Array, to_refuse: Sequence[Array]
+def frame_limits(frames: Sequence[Frame], *, unpads: bool) -> dict[str, Any]:
+    """The limits on plain facts of a frame: what the training images show is never refused."""
+    sharpness, colour, padding = np.array([(f.sharpness, f.colour, f.padding) for f in frames]).T
+    return {
+        "least_sharpness": float(np.quantile(sharpness, 0.005) * _SHARPNESS_MARGIN),
+        "needs_colour": bool((colour < LEAST_COLOUR).mean() < _GREY_SHARE),
+        "most_padding": 1.0 if unpads else float(np.quantile(padding, 0.99) + _PADDING_MARGIN),
+    }
+
+
+def second_lesion_limit(seconds: Sequence[float]) -> float:
+    """From held-out images, some of which show a smaller lesion beside the one that is meant."""
+    return max(_SMALLEST_SECOND, float(np.quantile(seconds, 0.99)))
+
+
+def fit_appearance_rules(
+    appearances: Array, groups: Array, examples: Mapping[str, Array], inherited: Mapping[str, Array]
 ) -> tuple[dict[str, Any], dict[str, Array]]:
-    """The check's numbers and arrays, from accepted images and each set of examples to refuse."""
+    """Numbers and arrays, from accepted images and, by reason, examples to refuse or a rule."""
     centre, whitening = _whiten(appearances)
     distances = np.full(len(groups), 1e9)  # too few images to say what is unlike them
     folds = partition(np.zeros(len(groups)), groups, [1 / _FOLDS] * _FOLDS, seed=0)
@@ -31,16 +52,18 @@ def fit_input_check(
             distances[folds == fold] = np.linalg.norm(
                 (appearances[folds == fold] - others_centre) @ others_whitening, axis=1
             )
-    refusers = np.zeros((len(to_refuse), whitening.shape[1] + 1), np.float32)
-    for refuser, examples in zip(refusers, to_refuse, strict=True):
-        refuser[:] = _refuser(
-            (appearances - centre) @ whitening, (examples - centre) @ whitening, folds
+    whitened, rules = (appearances - centre) @ whitening, {}
+    for reason, rule in inherited.items():
+        rules[reason] = np.append(
+            np.linalg.solve(whitening, rule[:-1]), rule @ np.append(centre, 1)
         )
-    margin = _TAUGHT_DISTANCE_MARGIN if to_refuse else _DISTANCE_MARGIN
-    numbers = {
-        "least_sharpness": float(np.quantile(sharpness, 0.005) * _SHARPNESS_MARGIN),
-        "farthest": float(np.quantile(distances, 0.99) * margin),
-    }
+        # What the old model refused may be just what the new one is for.
+        rules[reason][-1] -= max(0, np.quantile(appearances @ rule[:-1] + rule[-1], _ACCEPTED))
+    for reason, refused in examples.items():
+        rules[reason] = _refuser(whitened, (refused - centre) @ whitening, folds)
+    margin = _TAUGHT_DISTANCE_MARGIN if rules else _DISTANCE_MARGIN
+    numbers = {"farthest": float(np.quantile(distances, 0.99) * margin), "reasons": list(rules)}
+    refusers = np.array(list(rules.values()), np.float32).reshape(-1, len(centre) + 1)
     return numbers, {"centre": centre, "whitening": whitening, "refusers": refusers}
 
 
@@ -66,7 +89,7 @@ def _refuser(accepted: Array, refused: Array, folds: Array) -> Array:
         examples.append(refused[example_folds == fold] @ weights[:-1] + weights[-1])
     weights = fit(accepted, refused)
     weights[-1] -= max(
-        1, np.quantile(np.concatenate(ours), 0.997), np.quantile(np.concatenate(examples), 0.05)
+        1, np.quantile(np.concatenate(ours), _ACCEPTED), np.quantile(np.concatenate(examples), 0.05)
     )
     return weights
 

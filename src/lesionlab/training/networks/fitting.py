@@ -19,13 +19,13 @@ from lesionlab.training.job import Fit, Job
 from lesionlab.training.networks.encoders import create_encoder, timm_name
 from lesionlab.training.networks.export import export
 from lesionlab.training.networks.hardware import choose_device, own_randomness
-from lesionlab.training.networks.heads import EARLY_TIME_SHARE, fit_early_head, fit_head
+from lesionlab.training.networks.heads import fit_head
 from lesionlab.training.networks.inheriting import inherit_weights
 from lesionlab.training.networks.lesion_net import LesionNet
 from lesionlab.training.networks.loop import Loop
 from lesionlab.training.networks.planning import plan
 from lesionlab.training.networks.tasks import ImageTask, Task
-from lesionlab.training.networks.teaching import TaughtTask, train_teachers
+from lesionlab.training.networks.teaching import RetainingTask, TaughtTask, train_teachers
 
 
 def check_networks(recipe: Recipe, device: str) -> None:
@@ -60,24 +60,23 @@ def fit_network(step: Network, job: Job) -> Fit:
         outline=outline,
         dropout=step.dropout,
         frozen_stride=step.frozen_stride,
-        early_head=step.early_head,
+        lesion_pooling=step.pooling == "lesion",
     )
     if job.base:
-        inherit_weights(network, job.base, step.name, job.classes)
+        inherit_weights(network, job.base, job.classes)
     example = resize(job.example(0)[0].image, step.size)
     task = ImageTask(job, step, masks=outline, mixup=step.mixup, mask_weight=step.mask_weight)
     if job.base and not all(find_class(name, job.base.classes) for name in job.classes):
         fit_head(network, task)
+    if step.retention and job.learned.any():
+        task = RetainingTask(job, step)
     taught_by = {}
     if step.teachers:
         teachers, taught_by["teachers"] = train_teachers(step, job)
         task = TaughtTask(job, step, teachers)
         # By name, since a model file holds no paths.
         step = replace(step, teachers=tuple((timm_name(t), rate) for t, rate in step.teachers))
-    # An inherited one is kept: a clinic's few images would fit it worse.
-    (graph,), details = train_and_export(
-        network, task, step, example, name, fits_early_head=step.early_head and not job.base
-    )
+    (graph,), details = train_and_export(network, task, step, example, name)
     return Fit(step, {"network": graph}, details | taught_by)
 
 
@@ -88,13 +87,10 @@ def train_and_export(
     example: Array,
     name: str,
     snapshots: tuple[float, ...] = (1.0,),
-    *,
-    fits_early_head: bool = False,
 ) -> tuple[list[bytes], dict[str, object]]:
     """Train within this network's share of the time; export at each of `snapshots` of the run."""
     job = task.job
     loop, seconds = start_loop(network, task, step, example, len(snapshots))
-    seconds *= 1 - EARLY_TIME_SHARE * fits_early_head
     graphs = []
     with job.budget.stopping_on_interrupt():
         for until in snapshots:
@@ -103,8 +99,6 @@ def train_and_export(
                 graphs.append(kept.read_bytes())
                 continue
             loop.run(seconds, f"Training {name}", until)
-            if fits_early_head:
-                fit_early_head(loop)
             graphs.append(export(loop.averaged, example))
             loop.skip_pause()
             if until < 1 and not job.budget.stop.is_set():
@@ -128,7 +122,9 @@ def start_loop(
     )
     seconds = 0.0
     closing = exports * _rehearse_closing(
-        network, example, int(job.holdout.sum()) + job.check_images() + job.images_to_refuse
+        network,
+        example,
+        int(job.holdout.sum()) + job.check_images() * (2 if job.base else 1) + job.images_to_refuse,
     )
     if job.budget.seconds:
         job.closing_seconds += closing

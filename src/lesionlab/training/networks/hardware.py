@@ -7,10 +7,12 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch import nn
 
 from lesionlab.core.errors import LesionlabError
 from lesionlab.parallel.threads import usable_cores
 from lesionlab.training.job import Fit, Job
+from lesionlab.training.networks.kernels import use_fast_kernels
 
 
 def choose_device(name: str) -> torch.device:
@@ -47,6 +49,13 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def place(network: nn.Module, device: torch.device) -> nn.Module:
+    """Move a network to the device, in the form that trains fastest there."""
+    if device.type == "cpu" and has_fast_bfloat16(device):
+        use_fast_kernels(network)
+    return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:

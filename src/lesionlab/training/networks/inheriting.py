@@ -10,12 +10,12 @@ from lesionlab.model.model import Model
 from lesionlab.training.networks.lesion_net import LesionNet
 
 
-def inherit_weights(network: LesionNet, base: Model, step_name: str, classes: list[str]) -> None:
-    """Copy every weight of the base's step of that name.
+def inherit_weights(network: LesionNet, base: Model, classes: list[str]) -> None:
+    """Copy every weight of the base's first network.
 
-    Classes that the base knows keep their rows of the heads; others start anew.
+    Classes that the base knows keep their rows of the head; others start anew.
     """
-    position = [step.name for step in base.recipe.steps].index(step_name)
+    position = [step.name for step in base.recipe.steps].index("network")
     with blaming(base.name):
         graph = onnx.load_model_from_string(base.parts[f"steps/{position}/network"]).graph
         if any(tensor.external_data for tensor in graph.initializer):
@@ -29,7 +29,7 @@ def inherit_weights(network: LesionNet, base: Model, step_name: str, classes: li
         }
         state = network.state_dict()
         for name in stored.keys() & state.keys():
-            if not name.startswith(("head.", "early_head.")):
+            if not name.startswith("head."):
                 state[name].copy_(stored[name])
                 continue
             for row, label in enumerate(classes):

@@ -10,6 +10,8 @@ from lesionlab.core.errors import LesionlabError
 from lesionlab.core.types import Size
 from lesionlab.training.networks.encoders import early_layers, stage_names
 
+_SKIN_WEIGHT = 0.03  # against 1 for a cell of lesion
+
 
 class ImageNetwork(nn.Module):
     """Takes uint8 images (batch, height, width, 3), so that no caller can normalise differently."""
@@ -42,7 +44,7 @@ class LesionNet(ImageNetwork):
         dropout: float,
         frozen_stride: int,
         dense: tuple[int, ...] = (),
-        early_head: bool = False,
+        lesion_pooling: bool = False,
     ) -> None:
         super().__init__(encoder)
         self.stages = [name for stride, name in sorted(stage_names(encoder).items()) if stride >= 4]
@@ -67,7 +69,7 @@ class LesionNet(ImageNetwork):
         nn.init.normal_(output.weight, std=0.01)
         self.head = nn.Sequential(nn.Dropout(dropout), *hidden, output)
         self.decoder = MaskDecoder([m.shape[1] for m in maps]) if outline else None
-        self.early_head = _silent_head(maps, class_count) if early_head else None
+        self.lesion_pooling = lesion_pooling and outline
 
     def train(self, mode: bool = True) -> "LesionNet":
         super().train(mode)
@@ -91,33 +93,30 @@ class LesionNet(ImageNetwork):
 
     def forward(self, images: Tensor) -> dict[str, Tensor]:
         last, maps = self.encode(images)
-        embedding = functional.adaptive_avg_pool2d(last, 1).flatten(1)
-        outputs = {"scores": self.head(embedding)}
-        if self.early_head:
-            early = self.early_head(maps[-2].permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
-            outputs["scores"] = outputs["scores"] + early.mean((2, 3))
-        if self.decoder:
-            outputs["mask"] = self.decoder(maps)
+        outputs = {"mask": self.decoder(maps)} if self.decoder else {}
+        if self.lesion_pooling:
+            weights = _cell_weights(outputs["mask"], 2 ** (len(maps) - 1), last.shape[2:])
+        else:
+            weights = torch.ones_like(last[:, :1])
+        embedding = functional.adaptive_avg_pool2d(last * weights.to(last.dtype), 1).flatten(1)
+        outputs["scores"] = self.head(embedding)
         if not self.training:
             outputs["embedding"] = embedding
             # The last stage has learned to see every image as some lesion, so it is left out.
             pooled = [functional.adaptive_avg_pool2d(m, 1).flatten(1) for m in maps[:-1]]
             outputs["appearance"] = torch.cat(pooled, dim=1) if pooled else embedding * 1
-            outputs["evidence"] = self.head(last.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
-            if self.early_head:
-                coarse = functional.interpolate(early, last.shape[2:], mode="bilinear")
-                outputs["evidence"] = outputs["evidence"] + coarse
+            outputs["evidence"] = weights * self.head(last.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
         return outputs
 
 
-def _silent_head(maps: list[Tensor], class_count: int) -> nn.Linear:
-    """A head on the stage before the last, which adds nothing until it is fitted."""
-    if len(maps) < 2:
-        raise LesionlabError("The encoder has no earlier stage; turn early_head off.")
-    head = nn.Linear(maps[-2].shape[1], class_count).requires_grad_(False)
-    for weight in head.parameters():
-        nn.init.zeros_(weight)
-    return head
+def _cell_weights(mask: Tensor, stride: int, size: torch.Size) -> Tensor:
+    """How much of each cell is lesion, with a mean of 1.
+
+    Under a plain mean a network parks its verdict in a corner cell, which it finds by the padding.
+    """
+    shares = functional.avg_pool2d(mask.detach().float().sigmoid()[:, None], stride, ceil_mode=True)
+    weights = functional.interpolate(shares, size) + _SKIN_WEIGHT
+    return weights / weights.mean((2, 3), keepdim=True)
 
 
 class MaskDecoder(nn.Module):

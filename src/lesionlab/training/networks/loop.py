@@ -17,9 +17,8 @@ from lesionlab.core.errors import LesionlabError
 from lesionlab.core.files import replacing
 from lesionlab.core.progress import log
 from lesionlab.pipeline.steps.network import GradientTrained
-from lesionlab.training.networks.depthwise import speed_up_depthwise
 from lesionlab.training.networks.feeding import feed
-from lesionlab.training.networks.hardware import has_fast_bfloat16, mixed_precision
+from lesionlab.training.networks.hardware import mixed_precision, place
 from lesionlab.training.networks.tasks import Task
 
 CHECKPOINT_SECONDS = 60
@@ -62,10 +61,8 @@ class Loop:
     ) -> None:
         """`most_epochs` ends a longer run early, whether it is timed or counted."""
         self.task, self.step, self.device, self.checkpoint = task, step, device, checkpoint
-        self.network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.averaged = copy.deepcopy(self.network).eval()
-        if device.type == "cpu" and has_fast_bfloat16(device):
-            speed_up_depthwise(network)
+        self.averaged = copy.deepcopy(network).to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+        self.network = place(network, device)
         self.weights = [p for p in network.parameters() if p.requires_grad]
         groups = [
             {"params": [p for p in self.weights if p.ndim > 1], "weight_decay": step.weight_decay},
@@ -98,7 +95,7 @@ class Loop:
             torch._foreach_lerp_(tensors[0], tensors[1], max(0.001, min(1.0, 8 / at.batches)))
             now = time.monotonic()
             if job.budget.seconds:
-                at.done += (now - last) / max(seconds, 1e-3)
+                at.done += float((now - last) / max(seconds, 1e-3))
             at.done = max(at.done, at.batches / self._last_batch)
             last = now
             if len(losses) == 10 or at.done >= until:

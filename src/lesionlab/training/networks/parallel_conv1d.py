@@ -72,7 +72,7 @@ class _MatrixTask(Task):
     def examples(
         self, rows: Array, done: float, rng: np.random.Generator
     ) -> list[dict[str, Array]]:
-        return [{"input": _matrix(self.job, row), "label": self.job.labels[row]} for row in rows]
+        return [{"input": _matrix(self.job, row)} | self.label_of(row) for row in rows]
 
 
 def _matrix(job: Job, row: int) -> Array:

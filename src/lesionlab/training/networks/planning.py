@@ -13,7 +13,7 @@ from lesionlab.training.networks.hardware import choose_device
 # The accurate encoder sees about this many images per core-second, and wins from about 5 passes.
 _ACCURATE_RATE = 20
 _ENOUGH_PASSES = 5
-# Below each number of passes. A short run cannot learn its images by heart, so it needs no brakes.
+# Below each number of passes. Short runs do not overfit, so mixup is off.
 _SHORT_RUNS: tuple[tuple[float, dict[str, Any]], ...] = (
     (_ENOUGH_PASSES, {"learning_rate": 1.2e-3, "mixup": 0.0, "drop_path": 0.0}),
     (2, {"size": (160, 224)}),
@@ -32,11 +32,6 @@ def plan(step: Network, job: Job) -> Network:
     if step.encoder == "auto":
         chosen["encoder"] = ACCURATE_ENCODER if passes >= _ENOUGH_PASSES else FAST_ENCODER
     return replace(step, adapt=(), **chosen)
-
-
-def affords_close_up(job: Job) -> bool:
-    """Two networks share a time limit, and one that is fitted well beats two that are not."""
-    return bool(job.budget.epochs) or _affordable_passes(job) >= 2 * _ENOUGH_PASSES
 
 
 def _affordable_passes(job: Job) -> float:

@@ -1,7 +1,6 @@
 """What the training loop learns from: batches, and the loss on them."""
 
 from dataclasses import replace
-from typing import Any
 
 import cv2
 import numpy as np
@@ -9,18 +8,22 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from lesionlab.core.classes import usually_concerning
 from lesionlab.core.types import Array, Mask, Size
 from lesionlab.images.geometry import resize, shape_of
 from lesionlab.parallel.threads import ordered_map
 from lesionlab.pipeline.sample import Sample
 from lesionlab.pipeline.steps.close_up import CloseUp
 from lesionlab.pipeline.steps.network import GradientTrained, ImageTrained
+from lesionlab.segmentation.outline import fill_outline, trace_outline
 from lesionlab.segmentation.regions import box_of
 from lesionlab.training import augmentation
 from lesionlab.training.job import Job
 from lesionlab.training.sampling import log_priors, sampling_weights
 
 _BARE_SKIN_SHARE = 0.03
+_PAIR_SHARE = 0.03
+_INHERITED_SIZE = (96, 128)
 _BOX_WEIGHT = 10.0
 _CLEAREST_BLEND = 0.75  # below this share, an image's outline is no fair target
 # Until this share of the run, train at this share of the full size.
@@ -32,15 +35,22 @@ class Task:
 
     def __init__(self, job: Job, step: GradientTrained, rows: Array) -> None:
         self.job, self.rows, self.batch_size = job, rows, step.batch_size
-        weights = sampling_weights(job, rows, step.balance)
+        table = job.data.table
+        sources = (table["source"] + "\n" + job.image_types).to_numpy(str)
+        weights = sampling_weights(
+            table["label"].to_numpy(str)[rows], sources[rows], job.data.lesions[rows], step.balance
+        )
         self.threads: int | None = None
         self._cumulative = weights.cumsum()
-        self._log_priors = log_priors(job.labels[rows], weights, len(job.classes))
+        self._log_priors = log_priors(job.allowed[rows], weights)
 
     def examples(
         self, rows: Array, done: float, rng: np.random.Generator
     ) -> list[dict[str, Array]]:
         raise NotImplementedError
+
+    def label_of(self, row: int) -> dict[str, Array]:
+        return {"allowed": self.job.allowed[row], "learned": self.job.learned[row]}
 
     def batch(self, number: int, done: float) -> dict[str, Tensor]:
         """Batch `number` depends on the seed alone, not on threads or on resuming."""
@@ -58,13 +68,11 @@ class Task:
     def class_loss(self, scores: Tensor, batch: dict[str, Tensor]) -> Tensor:
         # Adding the priors here leaves the network's own scores balanced (logit adjustment).
         scores = scores + batch["log_priors"]
-        losses = functional.cross_entropy(scores, batch["label"], ignore_index=-1, reduction="none")
+        losses = _set_loss(scores, batch["allowed"])
         if "share" in batch:
-            others = functional.cross_entropy(
-                scores, batch["other_label"], ignore_index=-1, reduction="none"
-            )
+            others = _set_loss(scores, batch["other_allowed"])
             losses = torch.lerp(others, losses, batch["share"])
-        return _mean_where(losses, batch["label"] >= 0)
+        return _mean_where(losses, batch["allowed"].any(1))
 
 
 class ImageTask(Task):
@@ -72,9 +80,10 @@ class ImageTask(Task):
         self, job: Job, step: ImageTrained, *, masks: bool, mixup: float = 0, mask_weight: float = 1
     ) -> None:
         has_mask = (job.data.table["mask"] != "").to_numpy() & masks
-        super().__init__(job, step, np.flatnonzero(~job.holdout & ((job.labels >= 0) | has_mask)))
+        super().__init__(job, step, np.flatnonzero(~job.holdout & (job.allowed.any(1) | has_mask)))
         self.step, self.masks, self.mixup, self.mask_weight = step, masks, mixup, mask_weight
-        self._inherited: dict[int, Any] = {}
+        self._inherited: dict[int, Mask | None] = {}
+        self._concerning = np.isin(job.classes, usually_concerning(job.classes))
 
     def size_at(self, done: float) -> Size:
         share = next((share for until, share in _GROWTH if done < until and self.step.grow), 1)
@@ -90,6 +99,9 @@ class ImageTask(Task):
         examples = list(
             ordered_map(lambda pair: self._example(pair[0], done, pair[1]), seeded, self.threads)
         )
+        if self.masks and self.step.augment == "full":
+            for n in np.flatnonzero(rng.random(len(rows)) < _PAIR_SHARE):
+                examples[n] = self._pair(examples[n], examples[rng.integers(len(rows))], rng)
         if not self.mixup:
             return examples
         shares = rng.beta(self.mixup, self.mixup, len(rows))
@@ -101,12 +113,13 @@ class ImageTask(Task):
 
     def _example(self, row: int, done: float, rng: np.random.Generator) -> dict[str, Array]:
         sample, truth = self.job.example(row, mask_suffices=isinstance(self.step, CloseUp))
-        image, label = sample.image, self.job.labels[row]
+        image, label = sample.image, self.label_of(row)
         full = self.step.augment == "full"
         if full and self.masks and truth is not None and rng.random() < _BARE_SKIN_SHARE:
             skin = augmentation.bare_skin(image, truth, rng)
             if skin is not None:
-                image, truth, label = skin, np.zeros_like(truth), -1
+                image, truth = skin, np.zeros_like(truth)
+                label["allowed"] = np.zeros_like(label["allowed"])
         if truth is None and self.masks and self.job.base:
             truth = self._inherited_mask(row, sample)
         mask = np.zeros(shape_of(image), bool) if truth is None else truth
@@ -115,23 +128,43 @@ class ImageTask(Task):
             replace(sample, image=image, mask=sample.mask if truth is None else truth)
         )
         image, target = change(image[window], mask[window], self.size_at(done), rng)
-        known = {
-            "label": label,
-            "has_mask": truth is not None,
+        return label | {
+            "input": image,
+            "mask": target,
+            "has_mask": np.array(truth is not None),
             "box": np.array(box_of(target > 127), np.float32),
         }
-        return {"input": image, "mask": target} | {
-            name: np.asarray(value) for name, value in known.items()
+
+    def _pair(
+        self, first: dict[str, Array], second: dict[str, Array], rng: np.random.Generator
+    ) -> dict[str, Array]:
+        """Two lesions in one frame. Both are to be outlined, and a concerning one decides."""
+        image, mask = augmentation.side_by_side(
+            [(example["input"], example["mask"]) for example in (first, second)], rng
+        )
+        either = first["allowed"] | second["allowed"]
+        worst = either & self._concerning
+        known = first["allowed"].any() and second["allowed"].any()
+        return first | {
+            "input": image,
+            "mask": mask,
+            "has_mask": first["has_mask"] & second["has_mask"],
+            "box": np.array(box_of(mask > 127), np.float32),
+            "learned": np.array(False),
+            "allowed": (worst if worst.any() else either) & known,
         }
 
-    def _inherited_mask(self, row: int, sample: Sample) -> Mask:
-        """The base model's own outline, so that fine-tuning without masks does not unlearn it."""
+    def _inherited_mask(self, row: int, sample: Sample) -> Mask | None:
+        """The base model's outline, if it sees a lesion, so that outlining is not unlearned."""
         assert self.job.base
         if row not in self._inherited:
-            if not isinstance(self.step, CloseUp):  # that has the outline of the network before it
-                self.job.base.actions[len(self.job.prepared.actions)](sample)
-            self._inherited[row] = sample.mask
-        return resize(self._inherited[row], shape_of(sample.image)) > 0
+            for action in self.job.base.actions[len(self.job.prepared.actions) :]:
+                action(sample)
+            assert sample.mask is not None
+            outline, seen = trace_outline(sample.mask, _INHERITED_SIZE), sample.sees_lesion
+            self._inherited[row] = fill_outline(outline, _INHERITED_SIZE) if seen else None
+        mask = self._inherited[row]
+        return None if mask is None else resize(mask, shape_of(sample.image))
 
     def loss(self, outputs: dict[str, Tensor], batch: dict[str, Tensor]) -> Tensor:
         loss = super().loss(outputs, batch)
@@ -158,13 +191,18 @@ class ImageTask(Task):
 
 def _blend(main: dict[str, Array], other: dict[str, Array], share: float) -> dict[str, Array]:
     """Mixup, which keeps a network from learning the few lesions of a rare class by heart."""
-    share = share if min(main["label"], other["label"]) >= 0 else 1.0
+    share = share if main["allowed"].any() and other["allowed"].any() else 1.0
     return main | {
         "input": cv2.addWeighted(main["input"], share, other["input"], 1 - share, 0),
         "share": np.array(share, np.float32),
-        "other_label": other["label"],
+        "other_allowed": other["allowed"],
         "has_mask": main["has_mask"] & (share >= _CLEAREST_BLEND),
     }
+
+
+def _set_loss(scores: Tensor, allowed: Tensor) -> Tensor:
+    """Minus the log of the summed score of the allowed classes: cross-entropy, if there is one."""
+    return scores.logsumexp(1) - scores.masked_fill(~allowed, -1e4).logsumexp(1)
 
 
 def _mean_where(values: Tensor, chosen: Tensor) -> Tensor:

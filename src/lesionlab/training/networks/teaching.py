@@ -1,4 +1,4 @@
-"""Large networks that are trained first, so that a small one can learn from their scores."""
+"""Learning from other networks' scores: large ones trained first, or the one being fine-tuned."""
 
 from dataclasses import replace
 from typing import Any
@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from lesionlab.core.classes import find_class
 from lesionlab.core.progress import log
 from lesionlab.core.softmax import softmax
 from lesionlab.core.types import Array, Size
@@ -15,8 +16,9 @@ from lesionlab.metrics.classification import class_statistic
 from lesionlab.pipeline.steps.network import Network
 from lesionlab.training.job import Job
 from lesionlab.training.networks.encoders import create_encoder
-from lesionlab.training.networks.hardware import choose_device, mixed_precision
-from lesionlab.training.networks.lesion_net import ImageNetwork
+from lesionlab.training.networks.hardware import choose_device, mixed_precision, place
+from lesionlab.training.networks.inheriting import inherit_weights
+from lesionlab.training.networks.lesion_net import ImageNetwork, LesionNet
 from lesionlab.training.networks.loop import Loop
 from lesionlab.training.networks.tasks import ImageTask
 
@@ -56,11 +58,46 @@ class TaughtTask(ImageTask):
         teacher = self.teachers[int(torch.randint(len(self.teachers), ()))]
         with torch.no_grad(), mixed_precision(scores.device):
             taught = teacher(batch["input"])["scores"].float()
-        ours, theirs = (functional.log_softmax(s / _TEMPERATURE, dim=1) for s in (scores, taught))
-        divergence = functional.kl_div(ours, theirs, reduction="batchmean", log_target=True)
-        return torch.lerp(
-            super().class_loss(scores, batch), divergence * _TEMPERATURE**2, _TAUGHT_SHARE
+        divergence = _divergence(scores, taught) / len(scores)
+        return torch.lerp(super().class_loss(scores, batch), divergence, _TAUGHT_SHARE)
+
+
+class RetainingTask(ImageTask):
+    """On images that the old network learned, its scores are kept, so that less is forgotten."""
+
+    def __init__(self, job: Job, step: Network) -> None:
+        super().__init__(
+            job, step, masks=step.outline, mixup=step.mixup, mask_weight=step.mask_weight
         )
+        assert job.base
+        shared = [name for name in job.classes if find_class(name, job.base.classes)]
+        self.columns, self.weight = [job.classes.index(name) for name in shared], step.retention
+        old = next(s for s in job.base.recipe.steps if isinstance(s, Network))
+        pooled = old.outline and old.pooling == "lesion"
+        self.teacher = LesionNet(
+            create_encoder(old.encoder, pretrained=False, drop_path=0)[0],
+            old.size,
+            len(shared),
+            outline=pooled,
+            dropout=0,
+            frozen_stride=0,
+            lesion_pooling=pooled,
+        )
+        inherit_weights(self.teacher, job.base, shared)
+        place(self.teacher, choose_device(job.device)).eval()
+
+    def class_loss(self, scores: Tensor, batch: dict[str, Tensor]) -> Tensor:
+        loss, rows = super().class_loss(scores, batch), batch["learned"] & batch["allowed"].any(1)
+        if not self.columns or not rows.any():
+            return loss
+        with torch.no_grad(), mixed_precision(scores.device):
+            taught = self.teacher(batch["input"][rows])["scores"].float()
+        return loss + self.weight * _divergence(scores[rows][:, self.columns], taught) / len(scores)
+
+
+def _divergence(scores: Tensor, taught: Tensor) -> Tensor:
+    ours, theirs = (functional.log_softmax(s / _TEMPERATURE, dim=1) for s in (scores, taught))
+    return functional.kl_div(ours, theirs, reduction="sum", log_target=True) * _TEMPERATURE**2
 
 
 def train_teachers(step: Network, job: Job) -> tuple[list[nn.Module], list[dict[str, object]]]:

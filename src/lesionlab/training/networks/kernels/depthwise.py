@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from lesionlab.core.types import Array
+from lesionlab.training.networks.kernels.bfloat16 import bits, widen
 
 
 class DepthwiseConv(nn.Conv2d):
@@ -22,18 +23,15 @@ class DepthwiseConv(nn.Conv2d):
         return super().forward(input)
 
 
-def speed_up_depthwise(network: nn.Module) -> None:
-    for layer in network.modules():
-        if (
-            type(layer) is nn.Conv2d
-            and layer.groups == layer.in_channels == layer.out_channels
-            and layer.bias is None
-            and layer.dilation == (1, 1)
-            and layer.kernel_size in ((3, 3), (5, 5), (7, 7))
-            and layer.padding == (layer.kernel_size[0] // 2,) * 2
-            and layer.stride in ((1, 1), (2, 2))
-        ):
-            layer.__class__ = DepthwiseConv
+def fits(layer: nn.Conv2d) -> bool:
+    return (
+        layer.groups == layer.in_channels == layer.out_channels
+        and layer.bias is None
+        and layer.dilation == (1, 1)
+        and layer.kernel_size in ((3, 3), (5, 5), (7, 7))
+        and layer.padding == (layer.kernel_size[0] // 2,) * 2
+        and layer.stride in ((1, 1), (2, 2))
+    )
 
 
 class _Depthwise(torch.autograd.Function):
@@ -53,19 +51,8 @@ class _Depthwise(torch.autograd.Function):
             spread = torch.zeros_like(inputs, memory_format=torch.channels_last)
             spread[:, :, ::stride, ::stride] = gradient
         to_inputs = functional.conv2d(spread, weight.flip(2, 3), None, 1, side // 2, 1, len(weight))
-        per_image = torch.from_numpy(
-            _weight_gradients(_bits(inputs), _bits(gradient), side, stride)
-        )
+        per_image = torch.from_numpy(_weight_gradients(bits(inputs), bits(gradient), side, stride))
         return to_inputs, per_image.sum(0).permute(2, 0, 1).unsqueeze(1).contiguous(), None
-
-
-def _bits(tensor: Tensor) -> Array:
-    return tensor.detach().permute(0, 2, 3, 1).contiguous().view(torch.uint16).numpy()
-
-
-@numba.njit(inline="always")
-def _widen(bits: np.uint16) -> Any:
-    return np.uint32(np.uint32(bits) << np.uint32(16)).view(np.float32)
 
 
 @numba.njit(parallel=True, fastmath=True, cache=True)
@@ -82,5 +69,5 @@ def _weight_gradients(inputs: Array, gradient: Array, side: int, stride: int) ->
                     for j in range(max(0, -left), min(side, width - left)):
                         inner, total = inputs[n, top + i, left + j], sums[n, i, j]
                         for c in range(channels):
-                            total[c] += _widen(inner[c]) * _widen(outer[c])
+                            total[c] += widen(inner[c]) * widen(outer[c])
     return sums
