@@ -95,7 +95,7 @@ def test_a_wrong_manifest_value_gives_scores_or_a_sentence(
 ):
     manifest = parent = file.read_manifest(svm_file)
     key = data.draw(st.sampled_from(sorted(manifest)))
-    if isinstance(parent[key], dict):
+    if isinstance(parent[key], dict) and parent[key]:
         parent, key = parent[key], data.draw(st.sampled_from(sorted(parent[key])))
     parent[key] = value
     path = rewritten(

@@ -30,7 +30,8 @@ class InputCheck:
     refusers: Array  # per reason: weights on the whitened appearance, then a bias
 
     def __post_init__(self) -> None:
-        if min(self.least_sharpness, self.farthest) < 0 or len(self.reasons) != len(self.refusers):
+        limits = self.least_sharpness, self.farthest, self.most_padding, self.largest_second
+        if min(limits) < 0 or len(self.reasons) != len(self.refusers):
             raise ValueError("the input check is inconsistent")
 
     def __call__(self, sample: Sample, frame: Frame) -> str:
