@@ -39,6 +39,7 @@ def read(tmp_path, pixels, name="mask.png"):
     [
         *((paint, CLEAR) for paint in (WHITE, RED, BLACK, (0, 90, 255, 100))),
         (WHITE, (255, 255, 255, 0)),
+        (WHITE, (255, 255, 255, 200)),
         (CLEAR, BLACK),
         (WHITE, BLACK),
         (BLACK, WHITE),
@@ -88,6 +89,8 @@ def test_empty_and_full_masks(tmp_path):
         ((0, 0, 0), (128, 0, 0), (0, 128, 0)),
         ((0, 0, 0), (255, 0, 0), (255, 255, 0)),
         (CLEAR, BLACK, WHITE),
+        (CLEAR, WHITE, RED),
+        (255, 0, 255),  # a white margin, as a saved figure has
     ],
 )
 def test_a_third_region_is_ambiguous(tmp_path, background, box, patch):
@@ -100,6 +103,8 @@ def test_a_third_region_is_ambiguous(tmp_path, background, box, patch):
 def test_a_photograph_is_no_mask(tmp_path):
     with pytest.raises(UnusableMaskError, match="photograph"):
         read(tmp_path, np.random.default_rng(0).normal(128, 30, (120, 160)).astype(np.uint8))
+    with pytest.raises(UnusableMaskError, match="photograph"):
+        read(tmp_path, PHOTO)
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ _FEW_COLOURS = 8
 _FLAT = np.ones((5, 5), np.uint8)  # soft and compressed edges are thinner than this
 # The share of a shape's rim that the frame may take: 0.39 for a half disc, over 0.5 for a corner.
 _CUT_BY_FRAME = 0.42
+_PHOTOGRAPH = "has no even background, like a photograph"
 
 
 class AmbiguousMaskError(Exception):
@@ -23,8 +24,8 @@ def lesion_pixels(picture: PIL.Image.Image) -> Mask:
         pixels = np.asarray(picture.convert("RGBA"))
         if (alpha := pixels[..., 3]).min() < alpha.max() // 2:
             return _painted(pixels)
-        if not alpha.any() and _is_flat(pixels):
-            return np.zeros(alpha.shape, bool)
+        if (pixels[..., :3] == pixels[0, 0, :3]).all() and alpha.min() < 255:
+            return _right_way_round(alpha > alpha.min()) if np.ptp(alpha) else alpha > 0
     shades = _shades(picture)
     lowest, highest = float(shades.min()), float(shades.max())
     if lowest == highest:
@@ -39,18 +40,18 @@ def lesion_pixels(picture: PIL.Image.Image) -> Mask:
     return ~bright if share > 0.5 else bright
 
 
-def _is_flat(pixels: Array) -> bool:
-    return bool((pixels == pixels[0, 0]).all())
-
-
 def _painted(pixels: Array) -> Mask:
     """Paint of any colour on transparency, or a hole cut in a cover."""
     painted = pixels[..., 3] > pixels[..., 3].max() // 2
-    light = pixels[..., :3][painted].max(axis=1)
-    black, white = (light < 16).mean(), (light > 240).mean()
-    if min(black, white) > 0.02 and black + white > 0.95:
-        raise AmbiguousMaskError("has black, bright and transparent parts")
+    for low, high in ((0, 15), (240, 255)):  # a background that is only partly transparent
+        ground = cv2.inRange(pixels, np.array([low] * 3 + [0]), np.array([high] * 3 + [255])) > 0
+        if ground[painted].mean() > 0.3 and _has_body(painted & ~ground):
+            raise AmbiguousMaskError("has two colours as well as transparent parts")
     return _right_way_round(painted)
+
+
+def _has_body(region: Mask) -> bool:
+    return bool(cv2.erode(region.view(np.uint8), _FLAT).any())
 
 
 def _shades(picture: PIL.Image.Image) -> Array:
@@ -87,7 +88,7 @@ def _check_two_levels(
         raise _several([lowest, *values, highest])
     middle = np.abs((values - lowest) / (highest - lowest) - 0.5) < 0.3
     if counts[middle].sum() > shades.size / 2 and len(values) > _FEW_COLOURS:
-        raise AmbiguousMaskError("is mostly neither dark nor bright, like a photograph")
+        raise AmbiguousMaskError(_PHOTOGRAPH)
     # Without compression a 1 beside 0 and 255 is a label too; 255 then often means "unsure".
     exact = len(values) < _FEW_COLOURS and picture.format not in ("JPEG", "WEBP")
     suspects = (values < highest - 0.02 * (highest - lowest)) if exact else middle
@@ -100,12 +101,17 @@ def _check_two_levels(
 
 def _check_two_colours(picture: PIL.Image.Image) -> None:
     """Labels such as red and green can share a value in the one channel that is read."""
-    if len(colours := picture.getcolors(_FEW_COLOURS) or []) > 2:
-        pixels = np.asarray(picture)
+    pixels = np.asarray(picture)
+    if (colours := picture.getcolors(_FEW_COLOURS)) is None:
+        sample = pixels[::4, ::4].reshape(-1, 3)
+        counts = np.unique(sample @ np.array([1, 1 << 8, 1 << 16]), return_counts=True)[1]
+        if counts.max() < len(sample) / 10 and np.ptp(sample, axis=1).mean() > 16:
+            raise AmbiguousMaskError(_PHOTOGRAPH)
+    elif len(colours) > 2:
         regions = [
             np.array(colour)
             for _, colour in colours
-            if cv2.erode(cv2.inRange(pixels, np.array(colour), np.array(colour)), _FLAT).any()
+            if _has_body(cv2.inRange(pixels, np.array(colour), np.array(colour)) > 0)
         ]
         distinct = [
             colour
@@ -130,6 +136,9 @@ def _right_way_round(marked: Mask) -> Mask:
     if not frame.any() or marked.all() or min(marked.shape) < 3:
         return marked
     if frame.all():
+        islands = np.count_nonzero(marked) - _areas(marked)[0]  # the first piece holds the frame
+        if islands > 0.002 * np.count_nonzero(~marked):
+            raise AmbiguousMaskError("is either inverted or has a bright margin")
         return ~marked
     height, width = marked.shape
     centre = marked[height // 3 : -(height // 3), width // 3 : -(width // 3)]
@@ -146,5 +155,9 @@ def _is_one_blob(region: Mask) -> bool:
     cut = np.count_nonzero(_frame(region))
     if cut / (cut + rim * np.pi / 4) >= _CUT_BY_FRAME or region.mean() < 0.002:
         return False
-    areas = cv2.connectedComponentsWithStats(region.view(np.uint8))[2][1:, cv2.CC_STAT_AREA]
+    areas = _areas(region)
     return bool(areas.max() > 0.99 * areas.sum())
+
+
+def _areas(region: Mask) -> Array:
+    return cv2.connectedComponentsWithStats(region.view(np.uint8))[2][1:, cv2.CC_STAT_AREA]
