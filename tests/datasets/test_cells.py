@@ -7,6 +7,7 @@ import pytest
 import lesionlab as ll
 from lesionlab.core.classes import usually_concerning, usually_harmless
 from lesionlab.datasets.predictions import read_predictions
+from lesionlab.datasets.shares import read_shares
 from lesionlab.datasets.strata import strata
 from lesionlab.datasets.tables import numbers
 
@@ -132,3 +133,30 @@ def test_one_column_scores_two_classes(predict, table):
 def test_the_probability_of_a_predicted_class_is_no_score(predict):
     with pytest.raises(ll.LesionlabError, match="a column of scores per class"):
         predict("prediction,probability", "MEL,.8", "NV,.7")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'class,count\nMEL,"1,113"\nNV,"6,705"\nBCC,514',
+        "class;count\nMEL;1 113\nNV;6 705\nBCC;514\nTotal;8 332",
+        "MEL,1113\nNV,6705\nBCC,514",
+        "MEL,NV,BCC\n1113,6705,514",
+        "row,n,class,share,note\n1,1113,MEL,0.13,\n2,6705,NV,0.80,most\n3,514,BCC,0.06,",
+    ],
+)
+def test_counts_of_classes(tmp_path, text):
+    (tmp_path / "t.csv").write_text(text)
+    found = read_shares(tmp_path / "t.csv", ["MEL", "NV", "BCC"])
+    assert found == {"MEL": 1113, "NV": 6705, "BCC": 514}
+
+
+def test_a_point_that_may_mark_thousands_stops(tmp_path):
+    (tmp_path / "t.csv").write_text("class;count\nNV;6.705\nBCC;514")
+    with pytest.raises(ll.LesionlabError, match="thousands or decimals"):
+        read_shares(tmp_path / "t.csv", ["NV", "BCC"])
+
+
+def test_a_tables_own_flags_are_kept(predict):
+    flags = predict("p_MEL,flag", ".4,high", ".3,")[1].flags
+    assert flags == ["high", "high", "not_assessed", "not_assessed"]

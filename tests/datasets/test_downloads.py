@@ -140,3 +140,11 @@ def test_every_file_is_used_or_named(lay):
     folder = lay(["a.jpg", "extra.jpg"], {"t.csv": ["image,label", "a,NV"], **others})
     summary = ll.load_dataset(folder).summary()
     assert all(name in summary for name in (*others, "extra.jpg")) and "t.csv" not in summary
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig"])
+def test_a_list_of_files_from_windows(lay, cli, tmp_path, encoding):
+    image = lay(["Łukasz.jpg"]) / "Łukasz.jpg"
+    (tmp_path / "list.txt").write_bytes(f'"{image}"\r\n'.encode(encoding))
+    cli("segment", "--files", tmp_path / "list.txt", "--algorithm", "otsu", "--out", tmp_path / "o")
+    assert (tmp_path / "o/masks/Łukasz_segmentation.png").exists()

@@ -1,5 +1,9 @@
+import os
+
 import pandas as pd
 import pytest
+from draw import draw_lesion
+from PIL import Image
 
 import lesionlab as ll
 from lesionlab.pipeline.steps.features import ColorTexture
@@ -60,3 +64,40 @@ def test_a_users_recipe_mixes_steps(halves, tmp_path):
         and found.jaccard > 0.7
         and "pixels.txt" not in str(model.manifest)
     )
+
+
+def test_replaced_images_are_scored_again_and_outlines_are_reported(tmp_path):
+    (folder := tmp_path / "d").mkdir()
+
+    def draw(kinds):
+        for n in range(40):
+            image, mask = draw_lesion(n, kinds[n % 2], (60, 80))
+            Image.fromarray(image).save(folder / f"{n}.bmp")
+            os.utime(folder / f"{n}.bmp", (0, 0))
+            Image.fromarray(mask).save(folder / f"{n}_mask.png")
+
+    rows = [f"{n},{'ab'[n % 2]},P{n},{'test' if n < 16 else 'train'}" for n in range(40)]
+    (folder / "t.csv").write_text("\n".join(["image,label,patient,split", *rows]))
+    steps = ["otsu", "keep-lesion", "color-texture", "classifier"]
+    (tmp_path / "r.toml").write_text("".join(f'[[steps]]\nstep = "{name}"\n' for name in steps))
+    found = []
+    for kinds in (("naevus", "angioma"), ("naevus", "naevus")):
+        draw(kinds)
+        found.append(ll.compare(folder, [tmp_path / "r.toml"], out=tmp_path / "out"))
+    assert found[0].rows[0]["balanced_accuracy"] == 1 > found[1].rows[0]["balanced_accuracy"]
+    assert found[0].rows[0]["jaccard"] > 0.7 and "Jaccard" in repr(found[0])
+
+
+def test_sets_of_classes_in_a_comparison(halves):
+    table = pd.concat([half.table for half in halves], ignore_index=True)
+    table.loc[table.index[table["label"] != "melanoma"][::6], "label"] = "naevus|angioma"
+    (found,) = ll.compare(ll.Dataset(table), ["naive-bayes"]).evaluations.values()
+    assert found.classes == ["angioma", "melanoma", "naevus"] and found.balanced_accuracy > 0.9
+
+
+@pytest.mark.parametrize("command", [ll.audit, lambda d, out: ll.compare(d, ["fine-knn"], out=out)])
+def test_a_users_own_report_is_not_replaced(clinic, tmp_path, command):
+    (tmp_path / "report.html").write_text("mine")
+    with pytest.raises(ll.LesionlabError, match="would be overwritten"):
+        command(clinic, out=tmp_path)
+    assert (tmp_path / "report.html").read_text() == "mine"

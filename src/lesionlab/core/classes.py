@@ -69,7 +69,7 @@ def class_key(label: str) -> str:
     >>> [class_key(n) for n in ("AK (actinic keratosis)", "Actinic keratosis", "1.0", "NV (blue)")]
     ['ak', 'ak', '1', 'nv (blue)']
     """
-    text = re.sub(r"(?<=[a-z])-(?=[a-z])", " ", plain(label))
+    text = re.sub(r"(?<=[a-z])-(?=[a-z])", " ", re.sub(r"(?<=\w)\.$", "", plain(label)))
     text = text.replace("naev", "nev").replace("næv", "nev").replace("rrhoeic", "rrheic")
     text = re.sub(r"^0*(\d+?)([.,]0+)?$", r"\1", text)
     if glossed := re.fullmatch(r"(.+?) ?\((.+)\)", text):

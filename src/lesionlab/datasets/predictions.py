@@ -18,6 +18,7 @@ from lesionlab.core.classes import (
 from lesionlab.core.errors import LesionlabError, some
 from lesionlab.core.progress import log
 from lesionlab.core.softmax import softmax
+from lesionlab.core.text import FLAG_WORDS
 from lesionlab.core.types import Array
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.datasets.file_index import FileIndex
@@ -30,7 +31,7 @@ _LONE_SCORE = re.compile(rf"(y )?({_SCORE}|prediction|predicted|risk|output|targ
 _NOT_A_CLASS = re.compile(
     r"(unnamed.*|id|index|idx|row|fold|seed|epoch|label|target|truth|y|y true|class|prediction"
     r"|predicted|pred|age.*|.*weight|.*confidence|conf|max|top|entropy|uncertainty|margin|loss"
-    r"|correct|width|height|group|jaccard|dice|.*time.*|seconds|value)"
+    r"|flag|correct|width|height|group|jaccard|dice|.*time.*|seconds|value)"
 )
 _POSITIVE = ("1", "true", "yes", "positive", "pos")
 _ROUNDING = 0.02
@@ -40,6 +41,7 @@ _ROUNDING = 0.02
 class Predictions:
     classes: list[str]
     scores: Array  # a row per image of the data
+    flags: list[str]  # from a `flag` column such as ours, else `not_assessed`
 
 
 def read_predictions(path: Path, data: Dataset) -> Predictions:
@@ -62,16 +64,18 @@ def read_predictions(path: Path, data: Dataset) -> Predictions:
         )
     scores = numeric[list(columns)].to_numpy()
     if len(bad := np.argwhere(~np.isfinite(scores))):
-        row, column = bad[0]
+        row, position = bad[0]
         raise LesionlabError(
-            f"{path}, row {cells.index[row]}, has no number under {list(columns)[column]}; "
+            f"{path}, row {cells.index[row]}, has no number under {list(columns)[position]}; "
             "every image needs its scores (analyze --no-input-check scores refused images too)."
         )
     classes, scores = list(columns.values()), _as_shares(scores, path)
     if len(classes) == 1:
         classes += [name for name in data.classes if name not in classes]
         scores = np.column_stack([scores, 1 - scores])
-    return Predictions(classes, scores)
+    flags = cells[column] if (column := find_column(cells, ["flag"])) else [""] * len(cells)
+    words = [plain(flag).replace(" ", "_") for flag in flags]
+    return Predictions(classes, scores, [w if w in FLAG_WORDS else "not_assessed" for w in words])
 
 
 def _match_rows(table: pd.DataFrame, data: Dataset, path: Path) -> tuple[str, list[int]]:

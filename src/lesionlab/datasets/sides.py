@@ -1,6 +1,7 @@
 """The words with which columns, tables and folders mark rows as train, val or test."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
@@ -26,7 +27,7 @@ def words_of(name: str) -> list[str]:
     >>> words_of("ISIC2018_Task3_TestData"), words_of("held-out")
     (['isic', '2018', 'task', '3', 'test', 'data'], ['heldout'])
     """
-    text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
+    text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name)).casefold()
     text = re.sub(r"\b(hold|held)[ _-]out", r"\1out", text)
     text = re.sub(r"(train|test|val)(ing)?(set|data|dir|images)", r"\1 \3", text)
     return re.findall(r"[^\W\d_]+|\d+", text)

@@ -112,7 +112,12 @@ def numbers(cells: pd.Series) -> pd.Series:
     [[6705.0, 514.0], [6.705, 0.5]]
     """
     codes, distinct = pd.factorize(cells)
-    text = pd.Series(distinct, dtype=str).str.casefold().replace({"true": "1", "false": "0"})
+    text = (
+        pd.Series(distinct, dtype=str)
+        .str.normalize("NFKC")
+        .str.casefold()
+        .replace({"true": "1", "false": "0"})
+    )
     text = text.str.replace("\u2212", "-").str.replace(
         r"(?<=\d)[\s'\u2019](?=\d{3}\b)", "", regex=True
     )
