@@ -1,4 +1,5 @@
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,8 @@ from PIL import Image
 
 import lesionlab as ll
 from lesionlab.cli import main
+
+os.environ["LESIONLAB_CACHE"] = tempfile.mkdtemp()
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

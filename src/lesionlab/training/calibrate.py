@@ -22,7 +22,7 @@ from lesionlab.parallel.threads import ordered_map
 from lesionlab.pipeline.sample import Sample
 from lesionlab.training.finishing import licence_of, merged_credits
 from lesionlab.training.held_out import HeldOut
-from lesionlab.training.leakage import seen_rows
+from lesionlab.training.leakage import known_patients, marks_to_store, seen_rows
 from lesionlab.training.operating_point import plan_flag, set_operating_point
 
 
@@ -65,7 +65,8 @@ def calibrate(
         raise LesionlabError(
             "Calibration needs readable images of at least two classes that are not marked test."
         )
-    if (seen := seen_rows(base.fingerprints, data, [found for _, found in done])).any():
+    seen = seen_rows(base.fingerprints, data, [found for _, found in done])
+    if (seen := seen | known_patients(base, data)).any():
         raise LesionlabError(
             f"{seen.sum():,} of these images or their patients trained {base.name} "
             f"({some(data.table['path'][seen], 3)}); calibrate on others."
@@ -87,9 +88,12 @@ def calibrate(
     )
     manifest |= {"data": sources, "licence": licence_of(sources), "training": training}
     seen_prints = np.unique([*base.fingerprints, *prints], axis=0)
-    calibrated = Model(
-        manifest, base.parts | {"fingerprints": seen_prints, "learned": base.learned}
-    )
+    history = {
+        "fingerprints": seen_prints,
+        "learned": base.learned,
+        "id_marks": marks_to_store(data, base),
+    }
+    calibrated = Model(manifest, base.parts | history)
     if out and outputs:
         with outputs.writing():
             calibrated.save(out)

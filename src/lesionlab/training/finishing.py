@@ -18,6 +18,7 @@ from lesionlab.pipeline.steps.network import GradientTrained
 from lesionlab.training.held_out import HeldOut
 from lesionlab.training.input_check.fitting import fit_check
 from lesionlab.training.job import Fit, Job
+from lesionlab.training.leakage import marks_to_store
 from lesionlab.training.operating_point import set_operating_point
 
 _LIBRARIES = ("numpy", "pillow", "opencv-python-headless", "onnxruntime", "scikit-learn")
@@ -102,6 +103,7 @@ def finish(
     )
     parts["fingerprints"] = np.unique([*prints, *seen_before], axis=0)
     parts["learned"] = np.unique([*prints[~job.holdout], *learned_before], axis=0)
+    parts["id_marks"] = marks_to_store(job.data, job.base)
     return Model(manifest, parts)
 
 

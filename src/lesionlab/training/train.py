@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -24,7 +25,7 @@ from lesionlab.training.finishing import finish
 from lesionlab.training.fitting import check_ready, fit_steps, run_name
 from lesionlab.training.holdout import choose_holdout
 from lesionlab.training.job import Job
-from lesionlab.training.leakage import seen_rows
+from lesionlab.training.leakage import known_patients, seen_rows
 from lesionlab.training.operating_point import plan_flag
 from lesionlab.training.prepared import Prepared
 from lesionlab.training.recipe_files import load_recipe, recipe_from
@@ -113,7 +114,10 @@ def start_job(
     """Choose the rows, read their images, and draw the inner holdout."""
     if seed < 0:
         raise LesionlabError(f"--seed cannot be negative, as {seed} is.")
+    grouping = time.monotonic()
     data = data.for_training()
+    data.groups  # noqa: B018 - found once for a folder and then cached, so not charged to this run
+    budget.started += time.monotonic() - grouping
     if not len(data):
         raise LesionlabError(
             "Every row is marked test, and nothing trains on those; give training data."
@@ -126,6 +130,8 @@ def start_job(
     allowed = allowed_classes(data.table["label"], data.classes, "The data")
     known = (base.learned, base.fingerprints) if base else ()
     history = [seen_rows(prints, data, prepared.fingerprints_of(data)) for prints in known]
+    if base:  # other photos of the old patients would flatter it too
+        history[0] |= known_patients(base, data) & ~history[1]
     holdout = choose_holdout(data, seed, *history)
     checkpoints = folder / run_name(recipe.before_classifier(), data, holdout, budget, seed, base)
     return Job(
