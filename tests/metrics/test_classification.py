@@ -69,7 +69,8 @@ def test_calibration_error_weighs_classes_equally():
 
 def test_predictive_values_at_a_prevalence():
     high, truth = np.array([1, 1, 1, 0, 1, 0], bool), np.array([0, 0, 0, 0, 1, 1])
-    found = flag_metrics(high, truth, ["bad", "fine"], ["bad"], np.arange(6), prevalence=0.1)
+    allowed = np.eye(2, dtype=bool)[truth]
+    found = flag_metrics(high, allowed, ["bad", "fine"], ["bad"], np.arange(6), prevalence=0.1)
     assert found["positive_predictive_value"] == pytest.approx(0.075 / (0.075 + 0.45))
     assert found["negative_predictive_value"] == pytest.approx(0.45 / (0.45 + 0.025))
 

@@ -32,7 +32,7 @@ _MODEL = [rb"PK\x03\x04.{26}manifest\.json"]
 _BEGINNINGS = {
     "analyze": [
         rb"image,status,reason,prediction,flag,prior,(\"?p_[^\r]*?,)mask"
-        rb"(,area_[\w,]*,runs_off_frame)?\r\n",
+        rb"(,area_[\w,]*,runs_off_frame)?(,image_type)?(,area_mm2,diameter_mm,perimeter_mm)?\r\n",
         rb"image,[^\r]*\r\n[^\r,]*(,[\d.e-]+){2,}\r\n",
         _TITLE % b"Analysis",
     ],

@@ -41,10 +41,6 @@ def find_true_masks(listing: Listing, images: list[str], root: Path) -> TrueMask
     )
 
 
-def true_masks(masks: dict[Path, str], images: list[str], root: Path) -> dict[str, str]:
-    return find_true_masks(Listing([], masks), images, root).masks
-
-
 def masks_in(place: Path, images: list[str]) -> dict[str, str]:
     """Each image's mask in a folder or file that the user names. A missing one is an error."""
     place = place.absolute()

@@ -150,11 +150,6 @@ def index_names(heads: Mapping[str, bytes]) -> dict[str, str]:
     return {name: kind_of.get(Path(name), "hidden") for name in heads}
 
 
-def photos_and_masks(files: Iterable[Path], root: Path) -> tuple[list[Path], dict[Path, str]]:
-    listing = index_files(files, root)
-    return listing.photos, listing.masks
-
-
 def list_images(paths: Iterable[AnyPath]) -> list[str]:
     """The named files, and the photographs under the named folders; each once.
 
