@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -46,11 +46,19 @@ class Gallery:
         if len(self._kept) > self._most:
             heapq.heappop(self._kept)
 
-    def html(self, model: Model | None = None) -> str:
+    def html(
+        self, model: Model | None = None, picture_of: Callable[[str], str] | None = None
+    ) -> str:
         chosen = [
             entry[2][1] for entry in sorted(self._kept, key=lambda entry: (entry[2][0], -entry[1]))
         ]
-        cards = list(ordered_map(lambda r: r if isinstance(r, dict) else card_of(r), chosen))
+
+        def drawn(result: Any) -> dict[str, Any]:
+            if not isinstance(result, dict):
+                return card_of(result)
+            return result | {"picture": picture_of(result["image"])} if picture_of else result
+
+        cards = list(ordered_map(drawn, chosen))
         shown = Counter(kind_of(card["status"], card["flag"]) for card in cards)
         return render(
             "analysis.html",
@@ -83,6 +91,7 @@ def card_of(result: Result) -> dict[str, Any]:
         "prediction",
         "flag",
         "prior",
+        "image_type",
         "scores",
         "measurements",
         "size",

@@ -8,12 +8,13 @@ import numpy as np
 
 from lesionlab.core.errors import UnreadableImageError
 from lesionlab.core.types import Array, Mask
-from lesionlab.features.abcd import measure, principal_axes
+from lesionlab.features.abcd import principal_axes
 from lesionlab.images.decode import read_image
 from lesionlab.images.encode import data_address, jpeg_address, png
 from lesionlab.inference.analyzer import Analyzer
 from lesionlab.inference.gallery import card_of
 from lesionlab.inference.result import Result
+from lesionlab.inference.scale import measure_lesion
 from lesionlab.model.model import Model
 from lesionlab.reports.pictures import as_rgb, heat_layer
 from lesionlab.segmentation.drawing import borders
@@ -47,8 +48,8 @@ def answer(analyzer: Analyzer, photo: Photo, detail: Detail) -> dict[str, Any]:
         if given is not None:
             source = photo.outline_source
             # Measuring a person's outline needs no model, so a refusal does not prevent it.
-            result.measurements = result.measurements or measure(
-                decoded.image, given, photo.mm_per_pixel
+            result.measurements = result.measurements or measure_lesion(
+                decoded, given, photo.mm_per_pixel
             )
     except UnreadableImageError as error:
         result, mask = Result(photo.name, "unreadable", error.reason), None

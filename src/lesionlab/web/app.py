@@ -6,24 +6,29 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from fastapi import FastAPI, Form, Request, Response, UploadFile
+from fastapi import FastAPI, File, Form, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, ValidationError
 
 from lesionlab.core.errors import LesionlabError
+from lesionlab.core.files import AnyPath
 from lesionlab.core.version import __version__
 from lesionlab.images.decode import read_image
 from lesionlab.model.model import Model
 from lesionlab.reports.pages import render
 from lesionlab.web import downloads, folders
-from lesionlab.web.answers import Detail, answer, picture
+from lesionlab.web.answers import Detail, picture
 from lesionlab.web.guard import Guard
 from lesionlab.web.masks import MOST_POINTS, Source, Stroke, content_of, mask_address
-from lesionlab.web.workbench import Workbench
+from lesionlab.web.project.project import Project
+from lesionlab.web.project.routes import project_routes
+from lesionlab.web.workbench import Image, Workbench
 
 Parsed = TypeVar("Parsed", bound=BaseModel)
 
+_IMAGE = "A file or, in a project, the name of one of its images"
+ImageField = Annotated[Image, File(description=_IMAGE)]
 ModelField = Annotated[int, Form(description="The model's position, from 0")]
 MaskField = Annotated[str, Form(description="A PNG data: address, as in a card's `mask`")]
 
@@ -32,8 +37,10 @@ _BAD_STROKE = f"stroke must be JSON with a tool, a radius and up to {MOST_POINTS
 _LARGEST_PICTURE = 8192
 
 
-def create_app(models: Sequence[Model]) -> FastAPI:
-    bench = Workbench(models)
+def create_app(
+    models: Sequence[Model], *, project: AnyPath | None = None, blind: bool = False
+) -> FastAPI:
+    bench = Workbench(models, None if project is None else Project(project), blind)
     # FastAPI's own documentation pages load scripts from the internet.
     app = FastAPI(title="lesionlab", version=__version__, docs_url=None, redoc_url=None)
     app.add_middleware(Guard, setup=bench.about["setup"])
@@ -42,13 +49,15 @@ def create_app(models: Sequence[Model]) -> FastAPI:
     mimetypes.add_type("text/css", ".css")
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
 
+    app.include_router(project_routes(bench))
+
     @app.exception_handler(LesionlabError)
     def refuse(_: Request, error: LesionlabError) -> JSONResponse:
         return JSONResponse({"detail": str(error)}, 422)
 
     @app.get("/", include_in_schema=False)
     def page() -> HTMLResponse:
-        return HTMLResponse(render("page.html"))
+        return HTMLResponse(render("page.html", project=bench.project))
 
     @app.get("/api/about")
     def about() -> dict[str, Any]:
@@ -62,7 +71,7 @@ def create_app(models: Sequence[Model]) -> FastAPI:
 
     @app.post("/api/analyze", response_model=list[dict[str, Any]])
     async def analyze(
-        images: list[UploadFile],
+        images: Annotated[list[Image], File(description=_IMAGE)],
         model: ModelField = 0,
         mm_per_pixel: Annotated[float | None, Form(gt=0, lt=1e6)] = None,
         outline: Annotated[
@@ -86,14 +95,14 @@ def create_app(models: Sequence[Model]) -> FastAPI:
             drawn = f'{{"points": {outline}, "tool": "outline"}}'
             given["stroke"] = _parse(Stroke, drawn, _BAD_OUTLINE)
 
-        def work(image: UploadFile) -> dict[str, Any]:
-            return answer(analyzer, bench.photo(image, **given), detail)
+        def work(image: Image) -> dict[str, Any]:
+            return bench.answer(analyzer, bench.photo(image, **given), detail)
 
         return JSONResponse(await asyncio.gather(*(bench.run(work, image) for image in images)))
 
     @app.post("/api/picture", response_class=Response)
     def shown_picture(
-        image: UploadFile, longest: Annotated[int, Form(ge=16, le=_LARGEST_PICTURE)]
+        image: ImageField, longest: Annotated[int, Form(ge=16, le=_LARGEST_PICTURE)]
     ) -> Response:
         """The image as an upright sRGB JPEG, no larger than `longest` pixels."""
         address = picture(bench.photo(image).source, longest)
@@ -101,7 +110,7 @@ def create_app(models: Sequence[Model]) -> FastAPI:
 
     @app.post("/api/stroke")
     def draw(
-        image: UploadFile,
+        image: ImageField,
         stroke: Annotated[str, Form(description="JSON with `tool`, `points` and `radius`")],
         mask: MaskField = "",
     ) -> dict[str, str]:
@@ -114,11 +123,7 @@ def create_app(models: Sequence[Model]) -> FastAPI:
     @app.post("/api/download/{kind}")
     def download(kind: downloads.Kind, cards: list[downloads.Card], model: int = 0) -> Response:
         """The table, masks or report, from the `card` objects of earlier answers."""
-        return Response(
-            downloads.download(kind, cards, bench.analyzer(model)),
-            media_type="application/octet-stream",
-            headers={"content-disposition": f'attachment; filename="{downloads.FILE_NAMES[kind]}"'},
-        )
+        return downloads.download(kind, cards, bench.analyzer(model))
 
     return app
 

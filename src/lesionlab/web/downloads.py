@@ -3,10 +3,11 @@
 import io
 import re
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Literal, TypeAlias
 
+from fastapi import Response
 from pydantic import BaseModel, Field
 
 from lesionlab.core.errors import LesionlabError
@@ -20,7 +21,7 @@ from lesionlab.web.masks import Address, Source, content_of, described
 
 Kind: TypeAlias = Literal["table", "masks", "report"]
 
-FILE_NAMES = {"table": "results.csv", "masks": "masks.zip", "report": "report.html"}
+_FILE_NAMES = {"table": "results.csv", "masks": "masks.zip", "report": "report.html"}
 _PROVENANCE = ["model", "model_id", "outline_source", "mm_per_pixel"]
 _IN_PIXELS = {
     "area_mm2": ("area_px", 2),
@@ -49,15 +50,27 @@ class Card(BaseModel):
     labels: dict[str, str] = Field({}, description="More cells for the table, such as `diagnosis`")
 
 
-def download(kind: Kind, cards: Sequence[Card], analyzer: Analyzer) -> bytes:
+def download(
+    kind: Kind,
+    cards: Sequence[Card],
+    analyzer: Analyzer,
+    picture_of: Callable[[str], str] | None = None,
+) -> Response:
+    """`picture_of` gives an image's thumbnail, for cards that come without."""
     model = analyzer.model
     if any(card.model_id not in ("", model_id(model)) for card in cards):
         raise LesionlabError(
             f"These results are not from {model_name(model)}; analyse the images again first."
         )
     if kind == "table":
-        return _table(cards, replace(analyzer, scores_only=True).columns(), model)
-    return _masks(cards, model) if kind == "masks" else _report(cards, model)
+        content = _table(cards, replace(analyzer, scores_only=True).columns(), model)
+    else:
+        content = _masks(cards, model) if kind == "masks" else _report(cards, model, picture_of)
+    return Response(
+        content,
+        media_type="application/octet-stream",
+        headers={"content-disposition": f'attachment; filename="{_FILE_NAMES[kind]}"'},
+    )
 
 
 def _mask_names(cards: Sequence[Card]) -> list[str]:
@@ -118,9 +131,9 @@ def _masks(cards: Sequence[Card], model: Model) -> bytes:
     return content.getvalue()
 
 
-def _report(cards: Sequence[Card], model: Model) -> bytes:
+def _report(cards: Sequence[Card], model: Model, picture_of: Callable[[str], str] | None) -> bytes:
     gallery = Gallery()
     for card in cards:
         remarks = filter(None, [card.reason, _provenance(card, model)])
         gallery.add(vars(card) | {"reason": "; ".join(remarks)})
-    return gallery.html(model).encode(errors="backslashreplace")
+    return gallery.html(model, picture_of).encode(errors="backslashreplace")

@@ -12,9 +12,21 @@ from lesionlab.model.model import Model, as_model
 from lesionlab.web.app import create_app
 
 
-def serve(models: Sequence[Model | AnyPath | None] = (None,), port: int = 8000) -> None:
-    """Serve until interrupted. Port 0 takes any free one."""
-    app = create_app([as_model(model) for model in models])
+def serve(
+    models: Sequence[Model | AnyPath | None] = (None,),
+    port: int = 8000,
+    *,
+    project: AnyPath | None = None,
+    blind: bool = False,
+) -> None:
+    """Serve until interrupted. Port 0 takes any free one.
+
+    `project` is a folder of images in which all work is kept. With `blind`, the page never shows
+    the model's opinion.
+    """
+    if blind and project is None:
+        raise LesionlabError("--blind needs a place for the reader's labels; add --project DIR.")
+    app = create_app([as_model(model) for model in models], project=project, blind=blind)
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except (OSError, OverflowError):

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from fastapi import UploadFile
 
@@ -17,20 +17,25 @@ from lesionlab.inference.analyzer import Analyzer, Prior
 from lesionlab.model.model import Model
 from lesionlab.parallel.threads import usable_cores
 from lesionlab.web import guard
-from lesionlab.web.answers import model_id, model_name
+from lesionlab.web.answers import Detail, answer, model_id, model_name
 from lesionlab.web.photos import Photo
+from lesionlab.web.project.project import Project
 
 T = TypeVar("T")
+Image: TypeAlias = UploadFile | str  # a file, or the name of one of the project's images
 
 
 class Workbench:
-    def __init__(self, models: Sequence[Model]) -> None:
+    def __init__(self, models: Sequence[Model], project: Project | None, blind: bool) -> None:
+        self.project = project
         self._analyzers = [Analyzer(model, Prior.of("equal", model)) for model in models]
         self._pool = ThreadPoolExecutor(usable_cores())  # more at once would only cost memory
         self.about: dict[str, Any] = {
             "models": [_about_model(model) for model in models],
             "flags": FLAG_WORDS,
             "colours": COLOURS,
+            "project": project and project.about,
+            "blind": blind,
             "most_bytes": guard.MAX_REQUEST_BYTES,
         }
         self.about["setup"] = hashlib.sha256(ascii([__version__, self.about]).encode()).hexdigest()
@@ -40,8 +45,20 @@ class Workbench:
             raise LesionlabError(f"model must be from 0 to {len(self._analyzers) - 1}.")
         return self._analyzers[number]
 
-    def photo(self, image: UploadFile, **given: Any) -> Photo:
+    def require_project(self) -> Project:
+        if not self.project:
+            raise LesionlabError("This server has no project; upload a file, or add --project DIR.")
+        return self.project
+
+    def photo(self, image: Image, **given: Any) -> Photo:
+        if isinstance(image, str):
+            return self.require_project().photo(image, **given)
         return Photo(image.filename or "image", image.file.read(), **given)
+
+    def answer(self, analyzer: Analyzer, photo: Photo, detail: Detail) -> dict[str, Any]:
+        if self.project and detail == "card" and isinstance(photo.source, str):
+            return self.project.analyses.row(analyzer, photo)
+        return answer(analyzer, photo, detail)
 
     async def run(self, work: Callable[..., T], *arguments: Any) -> T:
         return await asyncio.wrap_future(self._pool.submit(work, *arguments))

@@ -26,10 +26,11 @@ function postJson(address, content) {
   });
 }
 
-const imageOf = (entry) => entry.file;
+const imageOf = (entry) => entry.file ?? entry.name;
 
 export async function analyze(entry, model, detail) {
-  const { mask, outline_source, mm_per_pixel } = entry.record;
+  const { mask, mm_per_pixel } = entry.record;
+  const outline_source = entry.record.outline_source === "model" ? "model" : "person";
   const fields = { images: imageOf(entry), model, detail, mask, outline_source, mm_per_pixel };
   const [{ card, view }] = await parsed(postForm("/api/analyze", fields));
   return { card: { ...card, image: entry.name }, view };
@@ -45,3 +46,9 @@ export async function maskAfter(stroke, entry, mask) {
 
 export const sortFolder = (files) => parsed(postJson("/api/folder", files));
 export const downloadOf = (kind, cards, model) => postJson(`/api/download/${kind}?model=${model}`, cards);
+
+export const projectRecords = (version) => parsed(request(`/api/project?version=${version}`));
+export const projectResults = (model) => parsed(request(`/api/project/results?model=${model}`));
+export const projectDownloadOf = (kind, model) => request(`/api/project/download/${kind}?model=${model}`);
+export const saveEdit = (image, before, after) => parsed(postJson("/api/project/edit", { image, before, after }));
+export const thumbnailAddress = ({ name }) => `/api/project/thumbnail?image=${encodeURIComponent(name)}`;

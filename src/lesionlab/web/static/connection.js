@@ -33,11 +33,15 @@ async function waitForServer() {
     const about = await fetch("/api/about")
       .then((response) => (response.ok ? response.json() : null))
       .catch(() => null);
-    if (about) {
+    const project = state.about ? state.about.project : about?.project;
+    if (about && (!project || project.id === about.project?.id)) {
       notify("connection", null);
-      return adopt(about);
+      return adopt({ ...about, project });
     }
-    if (state.notices.get("connection")?.text !== AWAY) notify("connection", AWAY, {});
+    const text = about
+      ? `The server no longer has ${project.name} open. Start it on that folder again, or reload.`
+      : AWAY;
+    if (state.notices.get("connection")?.text !== text) notify("connection", text, {});
     await pause(RETRY_MILLISECONDS);
   }
 }
@@ -67,6 +71,8 @@ export async function request(address, options = {}) {
 async function failure(response, content) {
   if (!content) return new Error("The request keeps failing. If the file was moved or changed, add it again.");
   const answer = await new Response(content).json().catch(() => ({}));
-  const message = typeof answer.detail === "string" ? answer.detail : `The server failed (${response.status}).`;
+  const faults =
+    Array.isArray(answer.detail) && answer.detail.map(({ loc, msg }) => `${loc.at(-1)}: ${msg}.`).join(" ");
+  const message = faults || answer.detail || `The server failed (${response.status}).`;
   return Object.assign(new Error(message), { answer });
 }

@@ -9,13 +9,17 @@ export function setFields(entry, fields) {
   const differs = (name) => name in fields && fields[name] !== entry.record[name];
   if (differs("mask") || differs("mm_per_pixel")) entry.jobs = [];
   Object.assign(entry.record, fields);
+  if (entry.saved) state.unsaved.add(entry);
   changed();
 }
 
-export function edit(entry, after) {
+// What is `typed` into one field, key by key, is one step.
+export function edit(entry, after, { typed = false } = {}) {
   const before = Object.fromEntries(Object.keys(after).map((name) => [name, entry.record[name]]));
   if (Object.keys(after).every((name) => after[name] === before[name])) return;
-  state.done.push({ entry, before, after });
+  const last = state.done.at(-1);
+  if (typed && last?.typed && last.entry === entry && Object.keys(after)[0] in last.after) last.after = after;
+  else state.done.push({ entry, before, after, typed });
   state.undone = [];
   setFields(entry, after);
 }

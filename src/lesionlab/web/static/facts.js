@@ -12,6 +12,7 @@ const NEXT_STEPS = {
 export function badgeOf(entry, model, long = false) {
   const card = cardOf(entry, model);
   if (!card) return failureOf(entry, model) ? ["refused", "Not analysed"] : ["waiting", "Waiting"];
+  if (card.status === "blind") return ["blind", ""];
   if (card.status !== "ok") return ["refused", card.status === "unsuitable" ? "Refused" : "Unreadable"];
   return [card.flag, long ? state.about.flags[card.flag] : card.prediction + (card.flag === "high" ? ", flagged" : "")];
 }

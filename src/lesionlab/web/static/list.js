@@ -1,4 +1,5 @@
 // The list of images. Only the rows near the visible ones exist, so its length costs nothing.
+import { thumbnailAddress } from "./api.js";
 import { byId, changeDetector, element, setText } from "./dom.js";
 import { badgeOf } from "./facts.js";
 import { kindOf, listed, move } from "./order.js";
@@ -11,22 +12,25 @@ const selectionMoved = changeDetector();
 
 function newRow(entry) {
   const cut = entry.name.lastIndexOf("/") + 1;
-  const [thumbnail, badge] = [element("img", { alt: "" }), element("span")];
+  const [thumbnail, badge] = [element("img", { alt: "", loading: "lazy" }), element("span")];
+  const label = element("span", { className: "badge given", title: "Its label" });
   const button = element(
     "button",
     { title: entry.name, onclick: () => changed({ selected: entry }) },
     thumbnail,
     element("small", { className: "ending" }, element("bdi", {}, entry.name.slice(0, cut))),
     element("b", { className: "ending" }, element("bdi", {}, entry.name.slice(cut))),
-    badge,
+    element("span", { className: "badges" }, label, badge),
   );
-  return { button, thumbnail, badge };
+  return { button, thumbnail, badge, label };
 }
 
 function rowOf(entry, position) {
   if (!rows.has(entry)) rows.set(entry, newRow(entry));
-  const { button, thumbnail, badge } = rows.get(entry);
-  const address = cardOf(entry)?.picture;
+  const { button, thumbnail, badge, label } = rows.get(entry);
+  const address = entry.file ? cardOf(entry)?.picture : thumbnailAddress(entry);
+  entry.opinionSeen ||= !state.blind;
+  setText(label, entry.record.diagnosis);
   if (address && thumbnail.getAttribute("src") !== address) thumbnail.src = address;
   const [kind, words] = badgeOf(entry, state.model);
   badge.className = `badge ${kind}`;
@@ -41,7 +45,9 @@ function showCounts() {
   const count = (test) => entries.reduce((sum, entry) => sum + Boolean(test(entry)), 0);
   const [done, failed] = [count((entry) => isCurrent(entry)), count((entry) => failureOf(entry))];
   const [flagged, refused] = ["flagged", "refused"].map((kind) => count((entry) => kindOf(entry) === kind));
-  const verdicts = `; ${flagged} flagged, ${refused} refused`;
+  const labelled = count(({ record }) => record.diagnosis);
+  const verdicts =
+    (state.blind ? "" : `; ${flagged} flagged, ${refused} refused`) + (labelled ? `; ${labelled} labelled` : "");
   setText(byId("status"), `${done} of ${entries.length} analysed${verdicts}${failed ? `, ${failed} failed` : ""}`);
   Object.assign(byId("progress"), { max: entries.length || 1, value: done });
 }

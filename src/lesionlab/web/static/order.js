@@ -3,7 +3,7 @@ import { cardOf, changed, servedModel, state } from "./state.js";
 
 export function kindOf(entry) {
   const card = cardOf(entry);
-  if (!card) return "waiting";
+  if (!card || card.status === "blind") return "waiting";
   if (card.status !== "ok") return "refused";
   return card.flag === "high" ? "flagged" : "other";
 }
@@ -11,10 +11,17 @@ export function kindOf(entry) {
 const concern = ({ scores }) => servedModel().concerning.reduce((sum, name) => sum + (scores[name] ?? 0), 0);
 const pixels = ({ measurements, mm_per_pixel }) =>
   measurements.area_px ?? (measurements.area_mm2 / mm_per_pixel ** 2 || 0);
+// By how much the top score leads the second.
+function lead({ scores }) {
+  const [first, second] = Object.values(scores).sort((a, b) => b - a);
+  return first - second;
+}
+
 const byCard = (key) => (entry) => (cardOf(entry)?.status === "ok" ? key(cardOf(entry)) : Number.MAX_VALUE);
 const SORT_KEYS = {
   concern: byCard((card) => -concern(card)),
   class: byCard(({ prediction }) => servedModel().class_order.indexOf(prediction)),
+  uncertainty: byCard(lead),
   size: byCard((card) => -pixels(card)),
 };
 const names = new Intl.Collator(undefined, { numeric: true });
@@ -27,7 +34,8 @@ function sorted(entries) {
   return keyed.sort(([a], [b]) => a - b).map(([, entry]) => entry);
 }
 
-const passes = (entry) => ["", kindOf(entry)].includes(state.filter);
+const passes = (entry) =>
+  state.filter === "unlabelled" ? !entry.record.diagnosis : ["", kindOf(entry)].includes(state.filter);
 
 export const listed = () => sorted(state.entries.filter(passes));
 

@@ -1,23 +1,43 @@
 // Starts the page: every part redraws itself from the state.
+import { listenForBlindMode, showBlindMode } from "./blind.js";
 import { connect } from "./connection.js";
 import { byId } from "./dom.js";
 import { downloadWhenReady, listenForDownloads } from "./downloads.js";
 import { listenForFiles } from "./intake.js";
 import { listenForKeys } from "./keys.js";
+import { listenToLabels, showLabels } from "./labels.js";
 import { listenToList, showList } from "./list.js";
 import { showNotices } from "./notices.js";
 import { listenToPanes, showPanes } from "./panes.js";
+import { keepSaving, openProject, recallResults } from "./project.js";
 import { keepAnalysing } from "./queue.js";
-import { changed, state, watch } from "./state.js";
+import { changed, complain, state, watch } from "./state.js";
 
 function showWorkspace() {
   byId("workspace").hidden = !state.entries.length;
 }
 
+function askBeforeLosingWork(event) {
+  const drawing = state.entries.some(({ strokes }) => strokes.length);
+  if (state.about.project ? state.unsaved.size || drawing : state.entries.length) event.preventDefault();
+}
+
 watch(showNotices);
 await connect();
-for (const watcher of [showWorkspace, showPanes, showList, keepAnalysing, downloadWhenReady]) watch(watcher);
-for (const listen of [listenForFiles, listenToList, listenToPanes, listenForDownloads, listenForKeys]) listen();
-window.addEventListener("beforeunload", (event) => state.entries.length && event.preventDefault());
+listenForBlindMode();
+listenToList();
+listenToPanes();
+listenToLabels();
+listenForDownloads();
+listenForKeys();
+window.addEventListener("beforeunload", askBeforeLosingWork);
+watch(showBlindMode, showWorkspace, showPanes, showLabels, showList, downloadWhenReady);
+if (state.about.project) {
+  watch(keepSaving, () => keepAnalysing(recallResults));
+  await openProject().catch(complain);
+} else {
+  watch(keepAnalysing);
+  listenForFiles();
+}
 changed();
 document.body.dataset.ready = "";

@@ -1,12 +1,23 @@
 // Which views are open, and the controls above them.
 import { byId, changeDetector, element } from "./dom.js";
 import { redo, undo } from "./edits.js";
+import { neighbour } from "./order.js";
+import { pictureAddress } from "./pictures.js";
+import { analysed } from "./queue.js";
 import { changed, state } from "./state.js";
 import { View } from "./view.js";
 
 export const mainView = new View();
 const otherView = new View();
+const newNeighbours = changeDetector();
 const newModels = changeDetector();
+
+function prepareNeighbours() {
+  for (const entry of [neighbour(1), neighbour(2)].filter(Boolean)) {
+    analysed(entry);
+    pictureAddress(entry).catch(() => {}); // its view asks again, and shows why not
+  }
+}
 
 function showViews() {
   const { selected, pinned, model, bothModels, about } = state;
@@ -18,6 +29,7 @@ function showViews() {
     otherView.show(pinned, model);
     if (mainView.root.previousSibling !== otherView.root) mainView.root.before(otherView.root);
   } else otherView.root.remove();
+  if (state.about.project && newNeighbours(selected, model, state.sort, state.filter)) prepareNeighbours();
 }
 
 export function showPanes() {
@@ -39,6 +51,7 @@ export function showPanes() {
 
 export function listenToPanes() {
   byId("views").append(mainView.root);
+  mainView.find(".facts").prepend(byId("labels"));
   byId("pin").onclick = () => changed({ pinned: state.pinned ? null : state.selected });
   byId("both").onclick = () => changed({ bothModels: !state.bothModels });
   byId("model").onchange = ({ target }) => changed({ model: Number(target.value) });

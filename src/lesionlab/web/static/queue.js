@@ -1,14 +1,16 @@
 // Analysing the images: those on view at once, and the rest a few at a time.
 import { analyze } from "./api.js";
-import { changed, state } from "./state.js";
+import { changeDetector } from "./dom.js";
+import { changed, servedModel, state } from "./state.js";
 
 const REQUESTS_AT_ONCE = 2;
-let running = 0;
+const newModel = changeDetector();
+let [running, recalling] = [0, 0];
 
 // Resolves when the entry has its card or its failure. A failure never replaces a card.
 export function analysed(entry, model = state.model) {
-  if (entry.jobs[model]) return entry.jobs[model].finished;
-  const job = {};
+  if (entry.jobs[model]?.finished) return entry.jobs[model].finished;
+  const job = { ...entry.jobs[model] }; // already done, if the list has its brief
   entry.jobs[model] = job;
   running++;
   job.finished = analyze(entry, model, "card")
@@ -26,8 +28,17 @@ export function analysed(entry, model = state.model) {
   return job.finished;
 }
 
-export function keepAnalysing() {
-  while (running < REQUESTS_AT_ONCE) {
+// `recall` first fetches what a model has said before. A project's server keeps the rest of its
+// cores for the image on view.
+export function keepAnalysing(recall = null) {
+  if (recall && newModel(servedModel().id)) {
+    recalling++;
+    recall().then(() => {
+      recalling--;
+      changed();
+    });
+  }
+  while (!recalling && running < (recall ? 1 : REQUESTS_AT_ONCE)) {
     const next = state.entries.find(({ jobs }) => !jobs[state.model]);
     if (!next) return;
     analysed(next);

@@ -10,6 +10,11 @@ const spreadOf = ([a, b]) => (b ? Math.hypot(a.clientX - b.clientX, a.clientY - 
 
 export class Stage {
   pen = null;
+  width = 1;
+  height = 1;
+  left = 0;
+  top = 0;
+  share = 1; // of the image's sides that is on view
   #pointers = new Map();
   #writing = false;
 

@@ -9,29 +9,47 @@ export const state = {
   filter: "",
   sort: "arrival",
   layers: { outline: true, heatmap: false, axes: false },
+  blind: false,
+  brushRadius: 16, // in screen pixels
+  unsaved: new Set(), // a project's entries whose edits may not have reached its table
   done: [], // edits that Undo takes back
   undone: [],
   notices: new Map(),
   downloadWanted: null,
 };
 
-// `record` is what the user says of the image. `cards` and `jobs` are by model: the latest
-// answer, and the request for the present outline and scale.
-export function newEntry(name, file) {
-  const record = { mask: "", outline_source: "", mm_per_pixel: "" };
-  return { name, file, record, cards: [], jobs: [], strokes: [] };
+export const LABEL_FIELDS = ["diagnosis", "patient_id", "lesion_id", "date", "notes", "diagnosis_source"];
+export const FIELDS = [...LABEL_FIELDS, "mask", "outline_source", "mm_per_pixel"];
+
+// `record` is what the user says of the image; in a project, `saved` is what the table says.
+// `cards` and `jobs` are by model: the latest answer, and the request for the present outline and scale.
+export function newEntry(name, file = null) {
+  const record = Object.fromEntries(FIELDS.map((field) => [field, ""]));
+  return { name, file, record, saved: null, cards: [], jobs: [], strokes: [] };
+}
+
+function withoutOpinion(card) {
+  const { image, size, picture, brief, mask, borders, axes, measurements } = card;
+  const drawn = card.outline_source === "person" && { mask, borders, axes, measurements };
+  return { image, size, picture, brief, status: "blind", reason: "", scores: {}, measurements: {}, mask: "", ...drawn };
+}
+
+export function cardOf(entry, model = state.model) {
+  const card = entry.cards[model];
+  if (!state.blind || !card || card.status === "unreadable") return card;
+  card.blinded ??= withoutOpinion(card);
+  return card.blinded;
 }
 
 export const servedModel = (number = state.model) => state.about.models[number];
-export const cardOf = (entry, model = state.model) => entry.cards[model];
 export const isCurrent = (entry, model = state.model) => entry.jobs[model]?.done === true;
 export const failureOf = (entry, model = state.model) => entry.jobs[model]?.failure;
 
 const watchers = [];
 let due = false;
 
-export function watch(watcher) {
-  watchers.push(watcher);
+export function watch(...added) {
+  watchers.push(...added);
 }
 
 export function changed(fields = {}) {

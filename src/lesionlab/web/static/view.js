@@ -9,6 +9,7 @@ import { Stage } from "./stage.js";
 import { cardOf, changed, complain, failureOf, isCurrent, servedModel, state } from "./state.js";
 import { Tools } from "./tools.js";
 
+const OUTLINES = { person: "your outline", model: "outline accepted from the model" };
 const pathOf = (lines, ending = "") => lines.map((points) => `M${points.join("L")}${ending}`).join("");
 
 export class View {
@@ -35,7 +36,9 @@ export class View {
     Object.assign(this, { entry, model });
     if (this.#newSubject(entry, servedModel(model).id)) this.#clear();
     analysed(entry, model);
-    const card = cardOf(entry, model);
+    const card = cardOf(entry, model)?.brief ? undefined : cardOf(entry, model);
+    entry.opinionSeen ||= !state.blind;
+    this.tools.showBrush();
     if (card?.size && !this.#shown.side) this.#frame(card);
     if (this.#newCard(card, this.#shown)) this.#showCard(card);
     if (this.#newStrokes(entry.strokes)) this.#showStrokes();
@@ -45,7 +48,7 @@ export class View {
 
   #clear() {
     this.#shown = {};
-    this.tools.hold(null);
+    this.tools.hold(this.tools.isPainting ? this.tools.tool : null);
     this.find(".photo").removeAttribute("href");
   }
 
@@ -54,6 +57,7 @@ export class View {
     if (picture) setAttributes(this.find(".photo"), { href: picture });
     this.#fetchPicture(FIRST_SIDE);
     this.stage.frame(size);
+    this.stage.pen?.hover(this.stage.middle);
   }
 
   async #fetchPicture(side) {
@@ -80,11 +84,11 @@ export class View {
     const { mask, outline_source, mm_per_pixel } = entry.record;
     const failure = failureOf(entry, model) ?? this.#shown.failure;
     const waiting =
-      !isCurrent(entry, model) || entry.strokes.length > 0 || Boolean(card?.size && !this.#shown.hasPicture);
+      !card || !isCurrent(entry, model) || entry.strokes.length > 0 || Boolean(card?.size && !this.#shown.hasPicture);
     const [kind, words] = badgeOf(entry, model, true);
     const origins = [
       `Model: ${servedModel(model).name}`,
-      mask && (outline_source === "model" ? "accepted outline" : "your outline"),
+      mask && (OUTLINES[outline_source] ?? "the folder's own outline"),
       mm_per_pixel && `${Number(Number(mm_per_pixel).toPrecision(3))} mm per pixel`,
     ];
     setText(find("h3"), entry.name);
@@ -136,7 +140,7 @@ export class View {
   #showExtras(card) {
     const { find } = this;
     const shown = this.#shown;
-    if (card?.size && !shown.asked && (state.layers.heatmap || find(".stages").open)) {
+    if (card?.size && !state.blind && !shown.asked && (state.layers.heatmap || find(".stages").open)) {
       shown.asked = true;
       analyze(this.entry, this.model, "view").then(({ view }) => {
         shown.extras = view;

@@ -1,0 +1,1 @@
+"""A folder of images whose labels, outlines and scales the page keeps."""

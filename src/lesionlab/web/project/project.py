@@ -1,0 +1,53 @@
+"""A project as the server uses it."""
+
+import hashlib
+import math
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from lesionlab.core.errors import LesionlabError
+from lesionlab.core.files import AnyPath
+from lesionlab.web.photos import Photo
+from lesionlab.web.project.analyses import Analyses
+from lesionlab.web.project.folder import Folder
+from lesionlab.web.project.outlines import outline_file
+from lesionlab.web.project.records import Records
+from lesionlab.web.project.table import TABLE, Record
+
+
+class Project:
+    def __init__(self, path: AnyPath) -> None:
+        self.folder = Folder(path)
+        self.records = Records(self.folder)
+        self.analyses = Analyses(self.folder)
+        self.notes = self.folder.listing.notes(used=[Path(TABLE)])
+        self.about = {
+            "name": self.folder.root.name.encode(errors="replace").decode(),
+            "id": hashlib.sha256(os.fsencode(self.folder.root)).hexdigest()[:12],
+        }
+
+    def photo(self, image: str, mask: str = "", **given: Any) -> Photo:
+        """`mask` is a data: address, or a cell of the table."""
+        return self._photo(image, str(self.folder.image(image)), mask, given)
+
+    def saved_photos(self, records: dict[str, Record]) -> dict[str, Photo]:
+        """Each image with its saved outline and scale, except where those cannot be used."""
+        photos = {}
+        for image, record in records.items():
+            with suppress(ValueError, LesionlabError):
+                scale = float(record["mm_per_pixel"]) if record["mm_per_pixel"] else None
+                given = {
+                    "outline_source": "model" if record["outline_source"] == "model" else "person",
+                    "mm_per_pixel": scale,
+                }
+                if scale is None or 0 < scale < math.inf:
+                    path = f"{self.folder.root}{os.sep}{image.replace('/', os.sep)}"
+                    photos[image] = self._photo(image, path, record["mask"], given)
+        return photos
+
+    def _photo(self, image: str, path: str, mask: str, given: dict[str, Any]) -> Photo:
+        if mask and not mask.startswith("data:"):
+            return Photo(image, path, mask_file=str(outline_file(self.folder, mask)), **given)
+        return Photo(image, path, mask, **given)
