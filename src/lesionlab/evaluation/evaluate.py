@@ -150,8 +150,8 @@ def outcomes_of_table(
     scores = found.scores[:, [found.classes.index(name) for name in chosen]]
     if classes and (scores >= 0).all():
         scores = scores / scores.sum(axis=1, keepdims=True).clip(1e-300)
-    rows = iter(scores.tolist())
-    return chosen, [Outcome(next(rows)) if known else Outcome() for known in labelled]
+    rows = zip(scores.tolist(), found.flags, strict=True)
+    return chosen, [Outcome(*next(rows)) if known else Outcome() for known in labelled]
 
 
 def _score_masks(folder: Path, data: Dataset, outcomes: list[Outcome], progress: Progress) -> None:
