@@ -1,6 +1,7 @@
 """What was worked out from a user's files, kept in a private folder for the next run."""
 
 import hashlib
+import itertools
 import os
 import sqlite3
 from collections.abc import Iterable, Mapping
@@ -8,6 +9,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 MAX_CACHE_BYTES = 1_000_000_000
+_KEYS_AT_ONCE = 900
 
 
 def cache_folder() -> Path:
@@ -35,10 +37,13 @@ def cache_key(*facts: str) -> bytes:
 
 def recall(keys: Iterable[bytes]) -> dict[bytes, bytes]:
     """The values that are known. A cache that cannot be read only costs time."""
+    found: dict[bytes, bytes] = {}
+    keys = iter(keys)
     with suppress(OSError, sqlite3.Error), closing(_connect()) as store:
-        rows = (store.execute("SELECT * FROM kept WHERE key = ?", (k,)).fetchone() for k in keys)
-        return dict(filter(None, rows))
-    return {}
+        while batch := list(itertools.islice(keys, _KEYS_AT_ONCE)):
+            places = ",".join("?" * len(batch))
+            found.update(store.execute(f"SELECT * FROM kept WHERE key IN ({places})", batch))
+    return found
 
 
 def remember(values: Mapping[bytes, bytes]) -> None:

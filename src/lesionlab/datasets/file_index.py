@@ -15,10 +15,18 @@ def name_parts(reference: str) -> tuple[str, ...]:
     >>> name_parts("C:\\\\Photos\\\\A7.JPG"), name_parts("./ISIC_1_downsampled")
     (('c:', 'photos', 'a7'), ('isic_1',))
     """
-    text = unicodedata.normalize("NFC", reference).casefold().replace("\\", "/")
-    stem, suffix = os.path.splitext(text)  # noqa: PTH122 - ten times faster than Path
-    text = (stem if suffix in IMAGE_SUFFIXES else text).removesuffix("_downsampled")
-    return tuple(part for part in text.split("/") if part not in ("", ".", "..")) or ("",)
+    folders = _folded(reference).replace("\\", "/").split("/")[:-1]
+    return (*(part for part in folders if part not in ("", ".", "..")), _stem(reference))
+
+
+def _folded(text: str) -> str:
+    return (text if text.isascii() else unicodedata.normalize("NFC", text)).casefold()
+
+
+def _stem(reference: str) -> str:
+    name = _folded(reference.rpartition("/")[2].rpartition("\\")[2])
+    stem, dot, suffix = name.rpartition(".")
+    return (stem if stem and dot + suffix in IMAGE_SUFFIXES else name).removesuffix("_downsampled")
 
 
 class FileIndex:
@@ -27,23 +35,23 @@ class FileIndex:
     def __init__(self, paths: Iterable[str]) -> None:
         self.paths = list(paths)
         self._by_ending: dict[tuple[str, ...], list[int]] = defaultdict(list)
-        self._parts = [name_parts(path) for path in self.paths]
-        for position, parts in enumerate(self._parts):
-            self._by_ending[(_without_zeros(parts[-1]),)].append(position)
-        folders = [parts[:-1] for parts in self._parts] or [()]
+        for position, path in enumerate(self.paths):
+            self._by_ending[(_without_zeros(_stem(path)),)].append(position)
+        # Folders are needed only where stems repeat.
+        shared = [n for found in self._by_ending.values() if len(found) > 1 for n in found]
+        self._parts = {position: name_parts(self.paths[position]) for position in shared}
+        folders = [name_parts(path)[:-1] for path in self.paths] if shared else [()]
         self._root_depth = len(os.path.commonprefix(folders))  # noqa: RUF071 - of parts
-        # Longer endings are needed only where stems repeat.
-        for shared in [found for found in self._by_ending.values() if len(found) > 1]:
-            for position in shared:
-                parts = ("/", *self._parts[position])
-                for start in range(len(parts) - 1):
-                    self._by_ending[parts[start:]].append(position)
+        for position in shared:
+            parts = ("/", *self._parts[position])
+            for start in range(len(parts) - 1):
+                self._by_ending[parts[start:]].append(position)
 
     def candidates(self, reference: str) -> list[int]:
-        parts = name_parts(reference)
-        found = self._by_ending.get((_without_zeros(parts[-1]),), [])
+        found = self._by_ending.get((_without_zeros(_stem(reference)),), [])
         if len(found) < 2:
             return found
+        parts = name_parts(reference)
         endings = (("/", *parts)[start:] for start in range(len(parts)))
         found = next(filter(None, map(self._by_ending.get, endings)), found)
         name = reference.replace("\\", "/").rpartition("/")[2]

@@ -34,7 +34,9 @@ def add_hidden_ids(
         part = rows[rows["patient"] == ""]
         if origin in map(plain, not_groups) or part.empty:
             continue
-        ids = pd.Series(find(part), part.index, dtype=str)
+        if not any(found := find(part)):
+            continue
+        ids = pd.Series(found, part.index, dtype=str)
         known = part[ids != ""].assign(id=ids)
         if known["id"].nunique() < 2 or _adds_nothing(known):
             continue

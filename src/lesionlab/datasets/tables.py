@@ -99,7 +99,8 @@ def per_value(cells: pd.Series, function: Callable[[str], Any]) -> pd.Series:
 
 def id_key(cell: str) -> str:
     """Spreadsheets write one id as 007, 7 and 7.0."""
-    text = cell.casefold() if cell.isascii() and cell.isalnum() else plain(cell)
+    simple = cell.isascii() and cell.replace("_", "", 1).isalnum()  # spares plain() a million calls
+    text = cell.casefold().replace("_", " ").strip() if simple else plain(cell)
     return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text
 
 
