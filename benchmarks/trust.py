@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -106,6 +107,7 @@ def coverage(arguments):
 
 
 def audit(arguments):
+    os.environ["LESIONLAB_CACHE"] = str(fresh(arguments, "cache"))  # the time is a first run's
     yield "HAM10000 with `lesion_id` withheld", "result"
     data = ll.load_dataset(arguments.data / "ham10000")
     start = time.perf_counter()
@@ -149,10 +151,10 @@ import sys, numpy as np, lesionlab as ll
 from lesionlab.pipeline.sample import Sample
 real = Sample(np.zeros((64, 64, 3), np.uint8), (64, 64))
 ll.load_model().run(real)
-def run(self, sample, rng=np.random.default_rng(0)):
+def run(sample, rng=np.random.default_rng(0)):
     sample.appearance = rng.random(len(real.appearance))
     sample.features["embedding"] = rng.random(len(real.features["embedding"]))
-ll.Model.run = run
+ll.Model.feature_actions = lambda self: [run]
 ll.audit(sys.argv[1], out=sys.argv[2])
 """
 

@@ -45,6 +45,8 @@ def test_patient_columns_are_used(lay, column, extra):
     [
         ("case", PATIENT),
         ("group", PATIENT),
+        ("hospital_number", PATIENT),
+        ("clinic_patient_id", PATIENT),
         ("who", [f"AB-{p:03d}" for p in PATIENT]),
         ("kto", [chr(65 + p) * 5 for p in PATIENT]),
     ],
@@ -58,9 +60,19 @@ def test_a_column_that_looks_like_a_grouping_stops_until_it_is_explained(lay, co
     assert len(set(ll.split(ll.load_dataset(folder, not_group=[column]))["group"])) == 36
 
 
+def test_a_second_table_names_the_patients_of_a_named_one(lay):
+    who = ["image,patient", *(f"{n},{p}" for n, p in zip(NAMES, PATIENT, strict=True))]
+    folder = lay(NAMES, {"t.csv": table(), "who.csv": who, "broken.csv": ["a,a", "1,2"]})
+    assert list(ll.load_dataset(folder / "t.csv").groups) == list(PATIENT)
+
+
 def test_ordinary_columns_stop_nothing(lay):
     columns = {"age": 20 + PATIENT, "group": ["control", "treated"] * 18, "size": PATIENT + 0.5}
-    columns |= {"taken": [f"2024-01-{n % 9 + 1:02d}" for n in range(36)], "camera": "D200"}
+    columns |= {
+        "taken": [f"2024-01-{n % 9 + 1:02d}" for n in range(36)],
+        "camera": "D200",
+        "patient_age": 30 + PATIENT,
+    }
     assert len(ll.split(lay(NAMES, {"t.csv": table(**columns)}))) == 36
 
 
@@ -82,7 +94,14 @@ def test_merged_cells_hold_for_each_row_also_once_saved_as_csv(lay):
 
 @pytest.mark.parametrize("with_table", [False, True])
 @pytest.mark.parametrize(
-    "pattern", ["{c}/P{p}/{n}", "P{p}/{c}/{n}", "all/{c}/images/{name}/{n}", "{c}/patient{p}_{n}"]
+    "pattern",
+    [
+        "{c}/P{p}/{n}",
+        "P{p}/{c}/{n}",
+        "all/{c}/images/{name}/{n}",
+        "{c}/patient{p}_{n}",
+        "{c}/img_{p}/{n}",
+    ],
 )
 def test_patients_in_folders_and_file_names(lay, pattern, with_table):
     files = [

@@ -29,6 +29,8 @@ def marked(column, test, other):
         {"t.csv": marked("set", "test", "train")},
         {"t.csv": marked("Teil", "Testing", "")},
         {"t.csv": marked("dataset", "held-out", "training")},
+        {"t.csv": marked("cohort", "external validation", "development")},
+        {"t.csv": marked("fold", "test", "2")},
         {"t.csv": marked("is_test", "1", "0")},
         {"t.csv": marked("is_train", "False", "True")},
         {"train.csv": [HEADER, *ROWS[4:]], "test.csv": [HEADER, *ROWS[:4]]},

@@ -33,6 +33,7 @@ class Dataset:
     conflicts: tuple[str, ...] = ()  # only where loading was not strict
     doubts: tuple[str, ...] = ()  # what the user must settle before anything is split or trained
     folders: tuple[Path, ...] = ()  # one for each source
+    left_out: tuple[tuple[str, list[str]], ...] = ()  # each reason, with its files
 
     def __len__(self) -> int:
         return len(self.table)

@@ -3,6 +3,7 @@
 import os
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from lesionlab.datasets.table_formats import TABLE_SUFFIXES
 from lesionlab.images import dicom
 from lesionlab.images.finding import NOT_IMAGES, Listing, index_files, walk
 
-_TABLE_WITHOUT_SUFFIX = re.compile(r"[^.]*(metadata|labels|ground_?truth)", re.IGNORECASE)
+_TABLE_NAME = re.compile(r"[^.]*(metadata|labels|ground_?truth)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -26,17 +27,29 @@ class Folder:
     tables: list[Path]
     twins: list[str]  # files that repeat one of `images`
 
-    def notes(self, used: list[Path]) -> list[str]:
-        """Sentences that name every file that is neither an image, a mask nor `used`."""
-        unread = sorted(set(self.tables) - set(used))
-        left_out = {
+    def left_out(self, used: Iterable[Path]) -> dict[str, list[str]]:
+        """Every file that is neither an image, a mask nor `used`, by the reason."""
+        taken = set(used)
+        unread = [table for table in self.tables if table not in taken]
+        taken.update(unread)
+        found: dict[str, Iterable[object]] = {
             "tables that give these images no label, id or side": unread,
             "second files of one image": self.twins,
+            **{why: set(files) - taken for why, files in self.listing.left_out.items()},
         }
-        return [
-            *(f"Left out {len(f):,} {why} ({some(f, 3)})." for why, f in left_out.items() if f),
-            *self.listing.notes([*used, *unread]),
-        ]
+        return {why: sorted(map(str, files)) for why, files in found.items() if files}
+
+
+def left_out_notes(left_out: dict[str, list[str]]) -> list[str]:
+    """A sentence for each reason, which names a file of every type before it names a second."""
+    notes = []
+    for why, files in left_out.items():
+        by_type = {file.rpartition(os.sep)[2].rpartition(".")[2]: file for file in reversed(files)}
+        shown = dict.fromkeys([*sorted(by_type.values()), *files])
+        notes.append(
+            f"Left out {len(files):,} {why} ({some(shown, min(max(5, len(by_type)), 15))})."
+        )
+    return notes
 
 
 def scan_folder(root: Path) -> Folder:
@@ -52,8 +65,11 @@ def scan_folder(root: Path) -> Folder:
 def _is_table(file: Path) -> bool:
     return (
         file.suffix.lower() in TABLE_SUFFIXES
-        or bool(_TABLE_WITHOUT_SUFFIX.fullmatch(file.name))
-        or (file.suffix.lower() == ".txt" and bool(side_named(file.stem)))
+        or bool(_TABLE_NAME.fullmatch(file.name))
+        or (
+            file.suffix.lower() == ".txt"
+            and bool(side_named(file.stem) or _TABLE_NAME.fullmatch(file.stem))
+        )
     )
 
 

@@ -29,6 +29,9 @@ _CONTAINER = re.compile(
     r"|dermatoscop[a-z]+|clinical|macro|overview|close ?ups?|left|right|before|after|visit|fold"
     r"|day|week|month|year) ?\d*\b.*"
 )
+_TITLE = re.compile(
+    r"\b(study|data ?set|project|detection|classification|challenge|isic|ham10000)\b"
+)
 _SURELY_PATIENTS = 10  # folders
 _FEWEST_PATIENTS = 4
 _MOST_LETTERED_CLASSES = 5
@@ -43,12 +46,19 @@ class FolderNames:
         sides = {
             parent: sides_among(names) for parent, names in _children(folders.values()).items()
         }
+        # `set1` and `set2` say nothing, but dozens of such folders are one for each lesion.
+        many = {name for parts in folders.values() for name in parts if _is_numbered_filler(name)}
+        many = many if len(many) >= _SURELY_PATIENTS else set()
         self._sides: dict[str, str] = {}
         self._chains: dict[str, Chain] = {}
         for folder, parts in folders.items():
             marks = [sides[parts[:depth]][name] for depth, name in enumerate(parts)]
             self._sides[folder] = next(filter(None, reversed(marks)), self._whole_side)
-            self._chains[folder] = tuple(filter(None, map(_telling_part, parts, marks)))
+            telling = (
+                name if name in many else _telling_part(name, side)
+                for name, side in zip(parts, marks, strict=True)
+            )
+            self._chains[folder] = tuple(filter(None, telling))
         while len({chain[0] for chain in self._chains.values() if chain}) == 1 and _is_wrapper(
             [chain for chain in self._chains.values() if chain]
         ):
@@ -137,6 +147,12 @@ def _telling_part(name: str, side: str) -> str:
     return "" if empty or _DOWNLOAD.fullmatch(name) else name
 
 
+def _is_numbered_filler(name: str) -> bool:
+    return bool(
+        (numbered := re.fullmatch(r"([a-z]+)[ _-]?\d+", name.casefold())) and numbered[1] in FILLER
+    )
+
+
 def _is_wrapper(chains: list[Chain]) -> bool:
     """Whether the one top folder is only an archive's name, and not the only class."""
     if not all(len(chain) > 1 for chain in chains):
@@ -147,7 +163,9 @@ def _is_wrapper(chains: list[Chain]) -> bool:
 
 
 def _names_a_class(name: str) -> bool:
-    return not _PATIENT.fullmatch(plain(name)) and is_diagnosis(name)
+    return is_diagnosis(name) and not (
+        _PATIENT.fullmatch(plain(name)) or _TITLE.search(plain(name))
+    )
 
 
 def _are_class_words(names: set[str]) -> bool:

@@ -15,8 +15,10 @@ from lesionlab.datasets.tables import blank_missing
 from lesionlab.images import dicom
 
 _IN_FILE_NAME = re.compile(
-    r"((?:pat|patient|subj|subject|participant|case|pt)[ _-]?\d+|p\d{1,5})[ _-]+\w.*\.\w+", re.I
+    r"((?:pat|patient|subj|subject|participant|case|pt|lesion)[ _-]?\d+|p\d{1,5})[ _-]+\w.*\.\w+",
+    re.I,
 )
+_FEWEST_IDS = {"dicom": 2, "folder": 2, "filename": 4}  # fewer are a placeholder or a prefix
 _PLACEHOLDER = re.compile(r"anon[a-z]*|removed|none|0+", re.IGNORECASE)
 
 
@@ -38,7 +40,7 @@ def add_hidden_ids(
             continue
         ids = pd.Series(found, part.index, dtype=str)
         known = part[ids != ""].assign(id=ids)
-        if known["id"].nunique() < 2 or _adds_nothing(known):
+        if known["id"].nunique() < _FEWEST_IDS[origin] or _adds_nothing(known):
             continue
         if (part["lesion"] == "").all():
             rows.loc[part.index, "patient"] = ids
@@ -51,8 +53,9 @@ def add_hidden_ids(
 
 
 def _adds_nothing(rows: pd.DataFrame) -> bool:
-    return (rows["lesion"] != "").all() and rows["id"].nunique() == len(
-        rows[["id", "lesion"]].drop_duplicates()
+    return rows["id"].is_unique or (
+        (rows["lesion"] != "").all()
+        and rows["id"].nunique() == len(rows[["id", "lesion"]].drop_duplicates())
     )
 
 
@@ -74,7 +77,8 @@ def _named_patients(paths: list[str]) -> list[str]:
 
 def unexplained_groupings(rows: pd.DataFrame, unused: Collection[str]) -> list[str]:
     """What may join these rows, and must be settled before they are split."""
-    if not (rows["patient"] == "").any():
+    # Codes beside a patient id are usually visits, devices or doctors.
+    if (rows := rows[rows["patient"] == ""]).empty:
         return []
     bare = rows["path"][without_ids(rows)]
     if not find_spec("pydicom") and bare.str.lower().str.endswith(dicom.SUFFIXES).any():
@@ -82,9 +86,6 @@ def unexplained_groupings(rows: pd.DataFrame, unused: Collection[str]) -> list[s
             "Reading the patients of DICOM files needs the dicom extra; "
             "run pip install '.[dicom]' in the lesionlab checkout."
         ]
-    # Columns that hold codes beside a patient id are usually visits, devices or doctors.
-    if (rows["patient"] != "").mean() > 0.5 or not unused:
-        return []
     groups = recorded_groups(rows)
     return [
         f"The column {name!r} looks as if it joins images of one patient or lesion; keep them "

@@ -40,9 +40,10 @@ _DESCRIBING = re.compile(
     r"|source|dataset|clinic|cent(er|re)|hospital|attribution|licen[cs]e|device|camera|scanner"
     r"|dermoscopic|clinical|doctor|clinician|reader|rater|annotator|pathologist|photographer|icd"
     r"|snomed|diagnos\w*|i?d?dx|labels?|class|target|category|prediction|stage|grade|fold|split"
-    r"|batch|sheet|tfrecord|version|background)\b"
+    r"|bmi|alter|edad|idade|batch|sheet|tfrecord|version|background)\b"
 )
-_CODE = r"(?=.*\d)(?=.*[^\W\d_])[\w./-]+|\d{5,}"
+_ENDS_AS_AN_ID = re.compile(r"\b(id|no|nr|number|image|file)$")
+_CODE = r"(?![\d.]+[^\W\d]{1,5}$)(?=.*\d)(?=.*[^\W\d_])[\w./-]+|\d{5,}"  # but not "6mm"
 _FEWEST_GROUPS = 3
 _FEWEST_UNNAMED_GROUPS = 8
 LARGEST_USUAL_GROUP = 12
@@ -59,7 +60,8 @@ def looks_like_a_grouping(cells: pd.Series, labels: pd.Series, groups: Array | N
     Its name may say so, or its cells look like codes, or each holds a few images of one class.
     """
     name = " ".join(words_of(str(cells.name).removesuffix(" (as given)")))
-    if describes_the_case(name) or (is_diagnosis(name) and not _GROUPING.search(name)):
+    named, trait = _GROUPING.search(name), describes_the_case(name) or is_diagnosis(name)
+    if trait and not (named or _ENDS_AS_AN_ID.search(name)):
         return False
     filled = ((cells := blank_missing(cells)) != "").to_numpy()
     codes, values = pd.factorize(cells[filled])
@@ -71,7 +73,13 @@ def looks_like_a_grouping(cells: pd.Series, labels: pd.Series, groups: Array | N
     if (numbers(sample) % 1 > 0).any() or sample.map(is_diagnosis).mean() > 0.5:
         return False
     coded, size = sample.str.fullmatch(_CODE).mean() > 0.9, len(codes) / len(values)
-    if _GROUPING.search(name):
+    if trait:  # `hospital_number` may be a patient's, but `patient_age` is not
+        return (
+            bool(coded or _ENDS_AS_AN_ID.search(name))
+            and len(values) > 4
+            and size <= LARGEST_USUAL_GROUP
+        )
+    if named:
         return coded or len(values) > 4 or size <= LARGEST_USUAL_GROUP / 2
     if coded:
         return len(values) > 4 and size <= 4 * LARGEST_USUAL_GROUP

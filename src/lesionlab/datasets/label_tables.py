@@ -103,12 +103,12 @@ def read_label_table(
     del unused[column]
     if (sides := find_sides(table, path)) is not None:
         rows["split"] = sides
-    for role, match in _role_columns(table, column, columns).items():
-        rows[role] = blank_missing(table[match])
-        unused.pop(match, None)
+    for role, name in _role_columns(table, column, columns).items():
+        rows[role] = blank_missing(table[name])
+        unused.pop(name, None)
         if role in ID_COLUMNS and "isic_id" not in table and written_once(rows[role]):
             rows[role] = rows[role].replace("", None).ffill()
-            notes.append(f"{path.name}: an empty {match} is taken to be the one above it.")
+            notes.append(f"{path.name}: an empty {name} is taken to be the one above it.")
     if "mask" in rows:
         rows["mask"] = [_mask_file(path, name) for name in rows["mask"]]
     if labels and columns.label:

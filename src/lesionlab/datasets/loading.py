@@ -88,8 +88,8 @@ def load_dataset(
         if moved := ((table["split"] == "test") & (sides != "test")).sum():
             notes.append(f"{split} takes {moved:,} rows that the data marks test off that side.")
         table["split"], table["group"] = sides, joined_ids(table["group"], groups)
-    for number, source in enumerate(() if leaky else loaded, 1):
-        doubts += unexplained_groupings(table[table["origin"] == number], source.unused)
+    for number, part in enumerate(() if leaky else loaded, 1):
+        doubts += unexplained_groupings(table[table["origin"] == number], part.unused)
     dataset = Dataset(
         table.drop(columns="origin"),
         leaky,
@@ -98,6 +98,7 @@ def load_dataset(
         tuple(conflict for source in loaded for conflict in source.conflicts),
         tuple(doubts),
         tuple(source.root for source in loaded),
+        tuple(entry for source in loaded for entry in source.left_out.items()),
     )
     if strict and dataset.conflicts:
         raise conflict_error(dataset.conflicts)

@@ -80,9 +80,15 @@ def _features(files: list[str], keys: list[bytes], model: Model, progress: Progr
 
 
 def _confirmed(pairs: Array, files: list[str], keys: list[bytes], progress: Progress) -> Array:
-    names = [cache_key("same skin", keys[a].hex(), keys[b].hex()) for a, b in pairs.tolist()]
-    known = recall(names)
-    new = np.flatnonzero([name not in known for name in names])
+    def name(pair: Array) -> bytes:
+        return cache_key("same skin", keys[pair[0]].hex(), keys[pair[1]].hex())
+
+    same = np.zeros(len(pairs), np.int8)
+    for start in range(0, len(pairs), _SAVED_AT_ONCE):
+        names = list(map(name, pairs[start : start + _SAVED_AT_ONCE]))
+        known = recall(names)
+        same[start : start + len(names)] = [known[n][0] if n in known else -1 for n in names]
+    new = np.flatnonzero(same < 0)
     needed, lock = np.unique(pairs[new]).tolist(), threading.Lock()
 
     def points(number: int) -> bytes:
@@ -98,14 +104,16 @@ def _confirmed(pairs: Array, files: list[str], keys: list[bytes], progress: Prog
                 file.seek(spans[number][0])
                 return np.frombuffer(file.read(spans[number][1]), KEYPOINT)
 
-        def verdicts(batch: Array) -> dict[bytes, bytes]:
-            return {names[n]: bytes([same_skin(*map(stored, pairs[n]))]) for n in batch}
+        def verdicts(batch: Array) -> list[tuple[int, bool]]:
+            return [(n, same_skin(*map(stored, pairs[n]))) for n in batch]
 
         batches = np.array_split(new, len(new) // _NEIGHBOURS + 1)
-        for some in tracked(ordered_map(verdicts, batches), len(batches), "Matching", progress):
-            known |= some
-    remember({names[n]: known[names[n]] for n in new})
-    return np.array([known[name][0] for name in names], bool)
+        matched = tracked(ordered_map(verdicts, batches), len(batches), "Matching", progress)
+        judged = itertools.chain.from_iterable(matched)
+        while some := dict(itertools.islice(judged, _SAVED_AT_ONCE)):
+            same[list(some)] = list(some.values())
+            remember({name(pairs[n]): bytes([verdict]) for n, verdict in some.items()})
+    return same == 1
 
 
 def _neighbours(vectors: list[Array]) -> Array:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from lesionlab.core.errors import LesionlabError, some
 from lesionlab.core.files import AnyPath
 from lesionlab.datasets.dataset import COLUMNS
 from lesionlab.datasets.file_index import FileIndex
-from lesionlab.datasets.folder import scan_folder
+from lesionlab.datasets.folder import left_out_notes, scan_folder
 from lesionlab.datasets.groups import joined_ids
 from lesionlab.datasets.hidden_ids import add_hidden_ids
 from lesionlab.datasets.label_tables import Columns, LabelTable, read_label_table
@@ -54,6 +55,7 @@ class Source:
             raise LesionlabError(f"{source} does not exist; check the path.")
         self.root, labels = (source.parent, source) if source.is_file() else (source, labels)
         self.notes: list[str] = []
+        self.left_out: dict[str, list[str]] = {}
         self.doubts: list[str] = []
         self.conflicts: list[str] = []
         self._columns, self._own_split = columns, own_split
@@ -61,7 +63,7 @@ class Source:
         if not labels and not folder.images.paths:
             raise LesionlabError(
                 f"{source} holds no images; give a folder of images or a label table."
-                + "".join(f" {note}" for note in folder.notes([]))
+                + "".join(f" {note}" for note in left_out_notes(folder.left_out([])))
             )
         paths = folder.images.paths
         self._folder_labels = dict(zip(paths, folder.names.classes(paths, renamed), strict=True))
@@ -79,7 +81,8 @@ class Source:
         self.rows = self._combine(named)
         self._complete(self.rows)
         self.notes += [note for table in self._tables for note in table.notes]
-        self.notes += folder.notes([*(table.path for table in tables), *self._outline_files])
+        self.left_out |= folder.left_out([*(table.path for table in tables), *self._outline_files])
+        self.notes += left_out_notes(self.left_out)
 
     @property
     def unused(self) -> list[str]:
@@ -144,8 +147,16 @@ class Source:
         assert first is not None
         if not first.has_files:
             self._folder = replace(self._folder, images=FileIndex(first.rows["path"].unique()))
-        others = [read(path, labels=False) for path in _side_files(labels, found, self.root)]
-        return [first, *filter(None, others)], True
+        beside = _side_files(labels, found, self.root)
+        others = list(filter(None, (read(path, labels=False) for path in beside)))
+        # Any other table may still know the patients. Its faults are what --labels gets around.
+        known = {path.resolve() for path in (labels, *beside)}
+        for path in (p for p in found if first.has_files and p.resolve() not in known):
+            with suppress(LesionlabError):
+                table = read_label_table(path, self._folder, columns, labels=False)
+                if table and (ids := [c for c in ("patient", "lesion") if c in table.rows]):
+                    others.append(replace(table, rows=table.rows[["path", *ids]], unused=[]))
+        return [first, *others], True
 
     def _combine(self, named: bool) -> pd.DataFrame:
         """One row per image: labels from tables or else folders, other columns from every table."""
@@ -171,10 +182,7 @@ class Source:
                 rows["group"] = groups.groupby(joined).transform("first").replace("", None)
             rows = rows.groupby("path", as_index=False).first()
         if unlisted := sorted(set(paths) - set(rows["path"].tolist())):
-            self.notes.append(
-                f"{len(unlisted):,} images are in no label table and are left out "
-                f"({some(unlisted, 2)})."
-            )
+            self.left_out["images that are in no label table"] = unlisted
         rows = rows.sort_values("path", ignore_index=True)
         rows["label"] = self._labels(rows)
         ordered = [*COLUMNS, *rows.columns.difference(COLUMNS, sort=False)]

@@ -8,7 +8,7 @@ import pandas as pd
 from lesionlab.core.classes import plain
 from lesionlab.core.errors import LesionlabError, some
 from lesionlab.datasets.file_index import FileIndex
-from lesionlab.datasets.sides import side_named
+from lesionlab.datasets.sides import side_mentioned, side_named, words_of
 from lesionlab.datasets.tables import (
     IMAGE_COLUMNS,
     MISSING,
@@ -19,7 +19,17 @@ from lesionlab.datasets.tables import (
     ticks,
 )
 
-_SIDE_COLUMNS = ("set", "subset", "partition", "phase", "data split", "split name", "train test")
+_COHORTS = {"development": "train", "derivation": "train", "external": "test"}
+_SIDE_COLUMNS = (
+    "set",
+    "fold",
+    "subset",
+    "partition",
+    "phase",
+    "data split",
+    "split name",
+    "train test",
+)
 # A column of yes and no: the side that each answer means.
 SIDE_FLAGS = {
     **dict.fromkeys(
@@ -31,9 +41,20 @@ SIDE_FLAGS = {
 }
 
 
+def _side_in_cell(cell: str) -> str:
+    """
+    >>> [_side_in_cell(c) for c in ("test_north", "External", "patch test", "train")]
+    ['test', 'test', '', 'train']
+    """
+    word = "".join(words_of(cell)[:1]) if cell.isprintable() else ""
+    return _COHORTS.get(word) or side_named(cell) or (side_mentioned(word) and side_mentioned(cell))
+
+
 def split_names(cells: pd.Series, path: Path) -> pd.Series:
     cells = blank_missing(cells)
-    sides = per_value(cells, side_named).astype(str)
+    sides = per_value(cells, _side_in_cell).astype(str)
+    if plain(str(cells.name)) == "fold":
+        sides = sides.mask(cells.str.isdigit(), "train")
     if len(wrong := cells[(sides == "") & (cells != "")]):
         raise LesionlabError(
             f"{path}, row {wrong.index[0]}: {wrong.iloc[0]!r} under {cells.name} is no split; "
@@ -65,12 +86,15 @@ def find_sides(table: pd.DataFrame, path: Path) -> pd.Series | None:
 
 
 def _holds_sides(cells: pd.Series) -> bool:
-    if len(values := cells.unique()) > 12:
+    if cells.nunique() > 12:
         return False
-    sides = [side_named(value) for value in values if value.casefold() not in MISSING]
+    values = [value for value in cells.unique() if value.casefold() not in MISSING]
+    sides = list(map(_side_in_cell, values))
     if not {"test", "val"} & set(sides):
         return False
-    return all(sides) or "train" in sides or plain(str(cells.name)) in _SIDE_COLUMNS
+    if "train" in sides or all(map(side_named, values)):
+        return True
+    return plain(str(cells.name)) in _SIDE_COLUMNS and any(map(side_mentioned, values))
 
 
 def apply_split_file(table: pd.DataFrame, path: Path) -> tuple[pd.Series, pd.Series]:

@@ -93,4 +93,4 @@ def _ids(data: Dataset, every_lesion: bool) -> Iterator[tuple[str, list[str]]]:
 
 def _are_sparse(ids: set[str]) -> bool:
     found = sorted({int(n[0][:18]) for name in ids if (n := _LONG_NUMBER.search(name))})
-    return len(found) > max(1, len(ids) / 2) and np.median(np.diff(found)) > _SPARSE
+    return len(found) > max(1, len(ids) / 2) and float(np.median(np.diff(found))) > _SPARSE

@@ -53,6 +53,7 @@ class Audit:
     pairs: list[dict[str, Any]]
     findings: dict[str, list[str]]
     folders: Sequence[str] = ()  # of the images
+    left_out: Sequence[tuple[str, list[str]]] = ()
 
     def counts(self) -> list[list[Any]]:
         return [
@@ -86,7 +87,12 @@ class Audit:
             write_csv(Path(out) / "pairs.csv", _PAIR_COLUMNS, self.pairs)
             write_json(
                 Path(out) / "audit.json",
-                {"counts": dict(self.counts()), "classes": self.classes, "findings": self.findings},
+                {
+                    "counts": dict(self.counts()),
+                    "classes": self.classes,
+                    "findings": self.findings,
+                    "left_out": [{"reason": why, "files": files} for why, files in self.left_out],
+                },
             )
             write_text(Path(out) / "report.html", self.html())
 
@@ -162,7 +168,7 @@ def audit(
         name: {"images": int(by_class.size()[name]), "groups": int(by_class.nunique()[name])}
         for name in data.classes
     }
-    result = Audit(data.summary(), classes, pairs, findings, folders)
+    result = Audit(data.summary(), classes, pairs, findings, folders, data.left_out)
     if out is not None:
         result.save(out)
     return result
