@@ -44,7 +44,7 @@ class Prior:
         name, given = (
             ("given", prior)
             if isinstance(prior, Mapping)
-            else (Path(prior).name, _read_prior(Path(prior)))
+            else (Path(prior).name, _read_prior(Path(prior), model.classes))
         )
         shares = {find_class(label, model.classes): share for label, share in given.items()}
         if (
@@ -59,17 +59,14 @@ class Prior:
         return cls(name, tuple(float(shares[label]) for label in model.classes))
 
 
-def _read_prior(path: Path) -> dict[str, float]:
-    from lesionlab.datasets.tables import numbers, read_table
+def _read_prior(path: Path, classes: list[str]) -> dict[str, float]:
+    from lesionlab.datasets.shares import read_shares
 
     if not path.is_file():
         raise LesionlabError(
             f"--prior must be equal, training or a table of classes and shares; {path} is none."
         )
-    table = read_table(path)
-    if len(table) == 1 and numbers(table.iloc[0]).notna().all():  # the classes are the header
-        return dict(numbers(table.iloc[0]))
-    return dict(zip(table.iloc[:, 0], numbers(table.iloc[:, -1]), strict=True))
+    return read_shares(path, classes)
 
 
 @dataclass(frozen=True)

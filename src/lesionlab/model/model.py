@@ -63,9 +63,10 @@ class Model:
             # Those that were not merely held out.
             self.learned: Array = parts.get("learned", self.fingerprints)
             for calibration, flag in self._points.values():
-                if not len(self.classes) == len(self.priors) == len(calibration.bias):
+                scores = calibration(np.zeros(len(self.classes)))
+                if not scores.shape == np.shape(self.priors) == np.shape(calibration.bias):
                     raise ValueError("the classes do not match the calibration")
-                flag(calibration(np.zeros(len(self.classes))), self.classes)
+                flag(scores, self.classes)
 
     def __repr__(self) -> str:
         return f"<lesionlab model {self.recipe.name!r}: {', '.join(self.classes)}>"
