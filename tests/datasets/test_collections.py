@@ -4,8 +4,9 @@ from draw import draw_lesion
 from PIL import Image
 
 import lesionlab as ll
-from lesionlab.datasets.label_sets import allowed_classes, concerning_rows
+from lesionlab.datasets.label_sets import allowed_classes
 from lesionlab.datasets.public import credits, image_types
+from lesionlab.metrics.flagging import concerning_rows
 
 
 @pytest.fixture

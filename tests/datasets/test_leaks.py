@@ -297,3 +297,16 @@ def test_a_ruler_alone_is_not_the_same_skin():
 
     assert same_skin(with_ruler(1, 0), with_ruler(1, 12))
     assert not any(same_skin(with_ruler(1, 0), with_ruler(seed, 12)) for seed in (2, 3, 4))
+
+
+def test_other_photographs_of_a_trained_lesion_stop_an_evaluation(lay):
+    rows = {"t.csv": table(lesion_id=PATIENT + 1)}
+    seeds = {"d/train": 0, "d/test": 100, "elsewhere": 100}
+    trained, tested, outside = (
+        lay({name: first + n for n, name in enumerate(NAMES)}, rows, root)
+        for root, first in seeds.items()
+    )
+    model = ll.train(trained, "naive-bayes")
+    with pytest.raises(ll.LesionlabError, match="36 of these images have the id of a patient"):
+        ll.evaluate(model, tested)
+    assert "OVERLAP" not in repr(ll.evaluate(model, outside))

@@ -29,6 +29,7 @@ def _conclude(report: object, out: str, *, incomplete: bool) -> None:
     type=float,
     help="The share of concerning lesions to state predictive values at.",
 )
+@shared.classes
 @shared.allow_overlap
 @shared.views
 def evaluate(data: Any, **options: Any) -> None:

@@ -57,5 +57,11 @@ def _connect() -> sqlite3.Connection:
         path.unlink(missing_ok=True)
         path.touch(mode=0o600)
     store = sqlite3.connect(path)
-    store.execute("CREATE TABLE IF NOT EXISTS kept (key BLOB PRIMARY KEY, value BLOB)")
+    try:
+        store.execute("CREATE TABLE IF NOT EXISTS kept (key BLOB PRIMARY KEY, value BLOB)")
+    except sqlite3.DatabaseError as error:
+        store.close()
+        if not isinstance(error, sqlite3.OperationalError):  # damaged, and not merely locked
+            path.unlink()
+        raise
     return store

@@ -72,10 +72,3 @@ def single_classes(allowed: Array) -> Array:
 def label_indices(labels: pd.Series, classes: Sequence[str], owner: str) -> Array:
     """Positions in `classes`, -1 for no label or a set."""
     return single_classes(allowed_classes(labels, classes, owner))
-
-
-def concerning_rows(allowed: Array, classes: Sequence[str], concerning: Sequence[str]) -> Array:
-    """1 where all that a label allows is concerning, 0 where none is, and otherwise NaN."""
-    inside = np.isin(classes, concerning)
-    may, may_not = (allowed & inside).any(axis=1), (allowed & ~inside).any(axis=1)
-    return np.where(may != may_not, may, np.nan)
