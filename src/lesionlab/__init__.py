@@ -27,6 +27,8 @@ _EXPORTS = {
     "training.calibrate": "calibrate",
     "evaluation.compare.compare": "compare",
     "evaluation.evaluate": "evaluate",
+    "inference.change": "Change change",
+    "inference.similar": "Reference",
     "inference.features": "extract_features",
     "inference.result": "Result Results",
     "inference.segment": "segment",
@@ -51,11 +53,14 @@ if TYPE_CHECKING:
     from lesionlab.images.decode import read_mask as read_mask
     from lesionlab.inference.analyze import Analysis as Analysis
     from lesionlab.inference.analyze import analyze as analyze
+    from lesionlab.inference.change import Change as Change
+    from lesionlab.inference.change import change as change
     from lesionlab.inference.features import extract_features as extract_features
     from lesionlab.inference.gallery import plot as plot
     from lesionlab.inference.result import Result as Result
     from lesionlab.inference.result import Results as Results
     from lesionlab.inference.segment import segment as segment
+    from lesionlab.inference.similar import Reference as Reference
     from lesionlab.inference.transformer import FeatureTransformer as FeatureTransformer
     from lesionlab.model.card import model_card as model_card
     from lesionlab.model.model import Model as Model

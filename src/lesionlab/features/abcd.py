@@ -25,7 +25,7 @@ _PATCH = 96
 _PATCH_MARGIN = 1.2
 
 
-def _lab(image: Image) -> Array:
+def to_lab(image: Image) -> Array:
     """CIELAB from the 8-bit conversion, which has no tables to build on first use."""
     return (
         cv2.cvtColor(image, cv2.COLOR_RGB2Lab) - np.array([0, 128, 128], np.float32)
@@ -120,7 +120,7 @@ def principal_axes(outline: Array) -> tuple[Array, Array]:
 
 def colour_shares(lab: Array) -> Array:
     """The share of pixels (n, 3 in CIELAB) nearest to each of COLOURS."""
-    references = _lab(np.array([list(COLOURS.values())], np.uint8))[0]
+    references = to_lab(np.array([list(COLOURS.values())], np.uint8))[0]
     nearest = ((references**2).sum(axis=1) - 2 * lab @ references.T).argmin(axis=1)
     return np.bincount(nearest, minlength=len(COLOURS)) / len(lab)
 
@@ -151,7 +151,7 @@ def _aligned_patch(image: Image, mask: Mask, outline: Array) -> tuple[Array, Mas
         > 0
     )
     inside[_PATCH // 2, _PATCH // 2] |= not inside.any()  # a line thinner than the patch's pixels
-    return _lab(cv2.blur(patch, (3, 3))), inside
+    return to_lab(cv2.blur(patch, (3, 3))), inside
 
 
 def _mean_distance(first: Array, second: Array, where: Mask) -> float:

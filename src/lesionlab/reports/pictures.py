@@ -1,4 +1,4 @@
-"""Pictures made from arrays: heatmaps and sheets of stages."""
+"""Pictures made from arrays: heatmaps, outlines, maps of change and sheets of stages."""
 
 import math
 from collections.abc import Mapping
@@ -6,9 +6,11 @@ from collections.abc import Mapping
 import cv2
 import numpy as np
 
-from lesionlab.core.types import Array, Image
+from lesionlab.core.types import Array, Image, Mask
 from lesionlab.images.geometry import resize
 
+CHANGE_COLOURS = {"grew": (230, 159, 0), "shrank": (86, 180, 233), "changed colour": (204, 60, 167)}
+_OUTLINE_COLOUR = (0, 229, 255)
 _TILE, _CAPTION, _GAP, _ACROSS = 288, 28, 8, 4
 
 
@@ -24,6 +26,20 @@ def heat_layer(heatmap: Array) -> Array:
     ).clip(0, 1)
     colours = cv2.applyColorMap((smooth * 255).astype(np.uint8), cv2.COLORMAP_VIRIDIS)[..., ::-1]
     return np.dstack([colours, (np.sqrt(smooth) * 170).astype(np.uint8)])
+
+
+def outlined(image: Image, mask: Mask) -> Image:
+    borders, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    return cv2.drawContours(image.copy(), borders, -1, _OUTLINE_COLOUR, 1, cv2.LINE_AA)
+
+
+def change_map(image: Image, earlier: Mask, later: Mask, recoloured: Mask) -> Image:
+    """A grey copy of the image, tinted with CHANGE_COLOURS."""
+    picture = as_rgb(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))
+    regions = (later & ~earlier, earlier & ~later, recoloured)
+    for region, colour in zip(regions, CHANGE_COLOURS.values(), strict=True):
+        picture[region] = 0.3 * picture[region] + 0.7 * np.array(colour)
+    return picture
 
 
 def contact_sheet(stages: Mapping[str, Array]) -> Image:

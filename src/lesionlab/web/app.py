@@ -4,9 +4,9 @@ import asyncio
 import mimetypes
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
-from fastapi import FastAPI, File, Form, Request, Response
+from fastapi import FastAPI, Form, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, ValidationError
@@ -19,18 +19,18 @@ from lesionlab.model.model import Model
 from lesionlab.reports.pages import render
 from lesionlab.web import downloads, folders
 from lesionlab.web.answers import Detail, picture
+from lesionlab.web.comparing import comparing_routes
+from lesionlab.web.forms import Image, ImageField, ImagesField, MaskField, ModelField
 from lesionlab.web.guard import Guard
 from lesionlab.web.masks import MOST_POINTS, Source, Stroke, content_of, mask_address
 from lesionlab.web.project.project import Project
 from lesionlab.web.project.routes import project_routes
-from lesionlab.web.workbench import Image, Workbench
+from lesionlab.web.workbench import Workbench
+
+if TYPE_CHECKING:
+    from lesionlab.inference.similar import Reference
 
 Parsed = TypeVar("Parsed", bound=BaseModel)
-
-_IMAGE = "A file or, in a project, the name of one of its images"
-ImageField = Annotated[Image, File(description=_IMAGE)]
-ModelField = Annotated[int, Form(description="The model's position, from 0")]
-MaskField = Annotated[str, Form(description="A PNG data: address, as in a card's `mask`")]
 
 _BAD_OUTLINE = f"outline must be a JSON list of 3 to {MOST_POINTS:,} [x, y] points."
 _BAD_STROKE = f"stroke must be JSON with a tool, a radius and up to {MOST_POINTS:,} points."
@@ -38,9 +38,13 @@ _LARGEST_PICTURE = 8192
 
 
 def create_app(
-    models: Sequence[Model], *, project: AnyPath | None = None, blind: bool = False
+    models: Sequence[Model],
+    *,
+    project: AnyPath | None = None,
+    reference: "Reference | None" = None,
+    blind: bool = False,
 ) -> FastAPI:
-    bench = Workbench(models, None if project is None else Project(project), blind)
+    bench = Workbench(models, None if project is None else Project(project), reference, blind)
     # FastAPI's own documentation pages load scripts from the internet.
     app = FastAPI(title="lesionlab", version=__version__, docs_url=None, redoc_url=None)
     app.add_middleware(Guard, setup=bench.about["setup"])
@@ -50,6 +54,7 @@ def create_app(
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
 
     app.include_router(project_routes(bench))
+    app.include_router(comparing_routes(bench))
 
     @app.exception_handler(LesionlabError)
     def refuse(_: Request, error: LesionlabError) -> JSONResponse:
@@ -71,7 +76,7 @@ def create_app(
 
     @app.post("/api/analyze", response_model=list[dict[str, Any]])
     async def analyze(
-        images: Annotated[list[Image], File(description=_IMAGE)],
+        images: ImagesField,
         model: ModelField = 0,
         mm_per_pixel: Annotated[float | None, Form(gt=0, lt=1e6)] = None,
         outline: Annotated[

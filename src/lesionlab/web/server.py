@@ -2,14 +2,18 @@
 
 import socket
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import uvicorn
 
 from lesionlab.core.errors import LesionlabError
 from lesionlab.core.files import AnyPath
-from lesionlab.core.progress import log
+from lesionlab.core.progress import Progress, log, silent
 from lesionlab.model.model import Model, as_model
 from lesionlab.web.app import create_app
+
+if TYPE_CHECKING:
+    from lesionlab.datasets.dataset import Dataset
 
 
 def serve(
@@ -17,16 +21,18 @@ def serve(
     port: int = 8000,
     *,
     project: AnyPath | None = None,
+    reference: "Dataset | AnyPath | None" = None,
     blind: bool = False,
+    progress: Progress = silent,
 ) -> None:
     """Serve until interrupted. Port 0 takes any free one.
 
-    `project` is a folder of images in which all work is kept. With `blind`, the page never shows
-    the model's opinion.
+    `project` is a folder of images in which all work is kept. The first model finds similar cases
+    among the labelled images of `reference`. With `blind`, the page never shows a model's opinion.
     """
     if blind and project is None:
         raise LesionlabError("--blind needs a place for the reader's labels; add --project DIR.")
-    app = create_app([as_model(model) for model in models], project=project, blind=blind)
+    loaded = [as_model(model) for model in models]
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except (OSError, OverflowError):
@@ -35,6 +41,12 @@ def serve(
         ) from None
     with listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer waits 40 ms
+        cases = None
+        if reference is not None:
+            from lesionlab.inference.similar import Reference
+
+            cases = Reference(reference, loaded[0], progress=progress)
+        app = create_app(loaded, project=project, reference=cases, blind=blind)
         log.info(
             "Open http://127.0.0.1:%d in a browser. Ctrl-C stops the server.",
             listener.getsockname()[1],

@@ -4,9 +4,7 @@ import asyncio
 import hashlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeAlias, TypeVar
-
-from fastapi import UploadFile
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from lesionlab.core.classes import describe_class
 from lesionlab.core.errors import LesionlabError
@@ -18,16 +16,25 @@ from lesionlab.model.model import Model
 from lesionlab.parallel.threads import usable_cores
 from lesionlab.web import guard
 from lesionlab.web.answers import Detail, answer, model_id, model_name
+from lesionlab.web.forms import Image
 from lesionlab.web.photos import Photo
 from lesionlab.web.project.project import Project
 
+if TYPE_CHECKING:
+    from lesionlab.inference.similar import Reference
+
 T = TypeVar("T")
-Image: TypeAlias = UploadFile | str  # a file, or the name of one of the project's images
 
 
 class Workbench:
-    def __init__(self, models: Sequence[Model], project: Project | None, blind: bool) -> None:
-        self.project = project
+    def __init__(
+        self,
+        models: Sequence[Model],
+        project: Project | None,
+        reference: "Reference | None",
+        blind: bool,
+    ) -> None:
+        self.project, self.reference = project, reference
         self._analyzers = [Analyzer(model, Prior.of("equal", model)) for model in models]
         self._pool = ThreadPoolExecutor(usable_cores())  # more at once would only cost memory
         self.about: dict[str, Any] = {
@@ -35,6 +42,7 @@ class Workbench:
             "flags": FLAG_WORDS,
             "colours": COLOURS,
             "project": project and project.about,
+            "reference": reference is not None,
             "blind": blind,
             "most_bytes": guard.MAX_REQUEST_BYTES,
         }

@@ -12,7 +12,7 @@ function postForm(address, fields) {
     if (value instanceof File && value.size > state.about.most_bytes - ROOM_FOR_FIELDS) {
       throw new Error(`The file is over the page's limit of ${state.about.most_bytes / 1e6} MB; save a smaller copy.`);
     }
-    if (value instanceof File) body.append(name, value, "upload");
+    if (value instanceof File) body.append(name, value);
     else if (value !== "") body.append(name, value);
   }
   return request(address, { method: "POST", body });
@@ -26,7 +26,7 @@ function postJson(address, content) {
   });
 }
 
-const imageOf = (entry) => entry.file ?? entry.name;
+const imageOf = (entry) => (entry.file ? new File([entry.file], entry.name) : entry.name);
 
 export async function analyze(entry, model, detail) {
   const { mask, mm_per_pixel } = entry.record;
@@ -42,6 +42,17 @@ export async function picture(entry, longest) {
 
 export async function maskAfter(stroke, entry, mask) {
   return (await parsed(postForm("/api/stroke", { image: imageOf(entry), stroke: JSON.stringify(stroke), mask }))).mask;
+}
+
+export async function changeBetween(before, after, model) {
+  const drawn = ({ record }) => (record.outline_source === "model" ? "" : record.mask);
+  const images = { before: imageOf(before), after: imageOf(after) };
+  return parsed(postForm("/api/change", { ...images, before_mask: drawn(before), after_mask: drawn(after), model }));
+}
+
+export async function similarCases(entry) {
+  const { patient_id, lesion_id } = entry.record;
+  return parsed(postForm("/api/similar", { image: imageOf(entry), patient_id, lesion_id }));
 }
 
 export const sortFolder = (files) => parsed(postJson("/api/folder", files));

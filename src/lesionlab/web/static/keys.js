@@ -29,7 +29,7 @@ function actionOf({ key, ctrlKey, metaKey, altKey, shiftKey, repeat }) {
 
 export function listenForKeys() {
   document.addEventListener("keydown", (event) => {
-    const action = state.selected && !isTyping(event) && actionOf(event);
+    const action = state.selected && !state.visits && !isTyping(event) && actionOf(event);
     if (!action) return;
     event.preventDefault();
     action();

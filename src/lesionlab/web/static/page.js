@@ -1,5 +1,6 @@
 // Starts the page: every part redraws itself from the state.
 import { listenForBlindMode, showBlindMode } from "./blind.js";
+import { listenForChange, showChange } from "./change.js";
 import { connect } from "./connection.js";
 import { byId } from "./dom.js";
 import { downloadWhenReady, listenForDownloads } from "./downloads.js";
@@ -11,6 +12,7 @@ import { showNotices } from "./notices.js";
 import { listenToPanes, showPanes } from "./panes.js";
 import { keepSaving, openProject, recallResults } from "./project.js";
 import { keepAnalysing } from "./queue.js";
+import { showSimilar } from "./similar.js";
 import { changed, complain, state, watch } from "./state.js";
 
 function showWorkspace() {
@@ -29,9 +31,10 @@ listenToList();
 listenToPanes();
 listenToLabels();
 listenForDownloads();
+listenForChange();
 listenForKeys();
 window.addEventListener("beforeunload", askBeforeLosingWork);
-watch(showBlindMode, showWorkspace, showPanes, showLabels, showList, downloadWhenReady);
+watch(showBlindMode, showWorkspace, showPanes, showLabels, showList, showChange, showSimilar, downloadWhenReady);
 if (state.about.project) {
   watch(keepSaving, () => keepAnalysing(recallResults));
   await openProject().catch(complain);

@@ -4,6 +4,7 @@ export const state = {
   entries: [], // one for each image
   selected: null,
   pinned: null,
+  visits: null, // the two entries whose change is on view
   model: 0,
   bothModels: false,
   filter: "",
