@@ -310,3 +310,10 @@ def test_other_photographs_of_a_trained_lesion_stop_an_evaluation(lay):
     with pytest.raises(ll.LesionlabError, match="36 of these images have the id of a patient"):
         ll.evaluate(model, tested)
     assert "OVERLAP" not in repr(ll.evaluate(model, outside))
+
+
+def test_a_stray_identical_file_is_left_out_of_training(lay):
+    rows = [f"{n}.jpg,P{n},{'test' if n < 250 else 'train'}" for n in range(252)]
+    images = {f"{n}.jpg": n for n in range(252)} | {"251.jpg": 0}
+    data = ll.load_dataset(lay(images, {"t.csv": ["image,patient,split", *rows]}))
+    assert list(data.for_training().table["patient"]) == ["P250"]

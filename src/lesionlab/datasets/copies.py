@@ -97,14 +97,14 @@ def _look(path: str) -> bytes | str:
     return fingerprint(decoded.image).tobytes()
 
 
-def identical_pair(first: Iterable[str], second: Iterable[str]) -> tuple[str, str] | None:
-    """A file of each list, where two hold the same bytes."""
+def identical_pairs(first: Iterable[str], second: Iterable[str]) -> list[tuple[str, str]]:
+    """The files of one list and the other that hold the same bytes, each content once."""
 
     def digests(paths: Iterable[str]) -> dict[bytes, str]:
         return {hashlib.sha256(Path(p).read_bytes()).digest(): p for p in paths if file_stamp(p)}
 
     others = digests(second)
-    return next(((p, others[key]) for key, p in digests(first).items() if key in others), None)
+    return [(path, others[key]) for key, path in digests(first).items() if key in others]
 
 
 def originals_by_name(paths: Sequence[str]) -> list[str]:

@@ -10,12 +10,13 @@ import pandas as pd
 from lesionlab.core.errors import LesionlabError, some
 from lesionlab.core.progress import log
 from lesionlab.core.types import Array
-from lesionlab.datasets.copies import identical_pair
+from lesionlab.datasets.copies import identical_pairs
 from lesionlab.datasets.groups import find_groups, lesion_numbers, recorded_groups, without_ids
 from lesionlab.datasets.label_sets import classes_among, members
 from lesionlab.datasets.partition import partition
 
 COLUMNS = ("path", "label", "mask", "lesion", "patient", "group", "source", "split")
+_STRAY_COPIES = 0.005  # of the test images
 MEND_THE_SPLIT = (
     "run `lesionlab split` on the same data and options with --out NEW.csv, which keeps the test "
     "rows and moves the rest of their groups to them, and then give --split NEW.csv"
@@ -70,7 +71,8 @@ class Dataset:
     def with_sides_apart(self) -> "Dataset":
         """Without the other rows that look like, or are named after, a `test` image.
 
-        One file under two ids is an error instead, since the records must then be wrong.
+        Identical files under two ids are an error instead, unless they are as rare as in public
+        collections: the records are then too unsound to trust for the other images.
         """
         self.check_settled()
         if (tested := self._marked_test()).all() or not tested.any():
@@ -80,10 +82,11 @@ class Dataset:
             return self
         repeated = tested & np.isin(self.groups, self.groups[repeating])
         named = ~without_ids(self.table)
-        if pair := identical_pair(paths[repeating & named], paths[repeated & named]):
+        pairs = identical_pairs(paths[repeating & named], paths[repeated & named])
+        if len(pairs) > _STRAY_COPIES * tested.sum():
             raise LesionlabError(
-                f"{pair[0]} is the same file as the test image {pair[1]}, under another id; "
-                f"{MEND_THE_SPLIT}."
+                f"{pairs[0][0]} is the same file as the test image {pairs[0][1]}, under another "
+                f"id; {MEND_THE_SPLIT}."
             )
         log.warning(
             "Left out %s training images that seem to share a lesion with test images (%s).",
