@@ -8,7 +8,7 @@ import warnings
 
 import click
 
-from lesionlab.cli import data_commands, image_commands, model_commands
+from lesionlab.cli import data_commands, image_commands, model_commands, page_commands
 from lesionlab.cli.terminal import clear_progress
 from lesionlab.core.errors import LesionlabError
 from lesionlab.core.progress import log
@@ -29,9 +29,9 @@ app = click.version_option(__version__, message="lesionlab %(version)s")(
             *(
                 model_commands.train,
                 model_commands.calibrate,
-                model_commands.serve,
                 model_commands.info,
             ),
+            *(page_commands.serve, page_commands.change),
         ],
         help=f"Outline, measure and classify skin lesions; train and evaluate models. {DISCLAIMER}",
         context_settings={

@@ -49,6 +49,7 @@ _BEGINNINGS = {
     "compare": [rb"method,[^\r]*,error\r\n", rb'{\s+"ranking"', _TITLE % b"Comparison", *_MODEL],
     "audit": [rb"first,second,kind,[^\r]*,second_label\r\n", rb'{\s+"counts"', _TITLE % b"Audit"],
     "split": [rb"image,split(,fold)?(,group)?\r\n"],
+    "change": [rb'{\s+"aligned": (true|false),\s+"area_ratio"', _TITLE % b"Change"],
     "train": _MODEL,
     "calibrate": _MODEL,
 }
