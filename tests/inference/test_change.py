@@ -8,6 +8,7 @@ from PIL import Image
 
 import lesionlab as ll
 from lesionlab.inference.alignment import align, warp, zoom_of
+from lesionlab.segmentation.regions import grow
 
 
 def small_lesion(seed):
@@ -20,12 +21,12 @@ def small_lesion(seed):
 
 
 @pytest.mark.parametrize(
-    ("grow", "growth", "tolerance"),
+    ("way", "growth", "tolerance"),
     [(enlarged, 1, 0.03), (enlarged, 1.2, 0.05), (enlarged, 1.5, 0.05), (with_a_lobe, 1.3, 0.1)],
 )
-def test_growth_is_measured_through_a_turn_a_zoom_and_other_light(grow, growth, tolerance):
+def test_growth_is_measured_through_a_turn_a_zoom_and_other_light(way, growth, tolerance):
     image, mask = small_lesion(1)
-    found = ll.change(image, later_visit(image, mask, growth, np.random.default_rng(0), grow))
+    found = ll.change(image, later_visit(image, mask, growth, np.random.default_rng(0), way))
     assert found.aligned and found.area_ratio == pytest.approx(growth, abs=tolerance)
     words = " ".join(found.sentences())
     assert ("beyond the noise" in words) == (growth > 1)
@@ -68,6 +69,14 @@ def test_growth_beyond_the_earlier_frame_counts(tmp_path):
         Image.fromarray(picture).save(tmp_path / f"{name}.png")
     found = ll.change(*pictures, **{name: tmp_path / f"{name}.png" for name in masks})
     assert found.area_ratio == pytest.approx(grown_mask.sum() / mask.sum(), abs=0.02)
+
+
+@pytest.mark.parametrize("given", ["before_mask", "after_mask"])
+def test_one_loose_outline_of_a_persons_is_no_change(tmp_path, given):
+    image, mask = small_lesion(7)
+    Image.fromarray(grow(mask, 8)).save(tmp_path / "loose.png")
+    found = ll.change(image, image, **{given: tmp_path / "loose.png"})
+    assert found.area_ratio == pytest.approx(1, abs=0.05)
 
 
 def test_the_command_writes_its_files_and_replaces_only_its_own(cli, tmp_path):

@@ -52,6 +52,7 @@ def test_similar_cases_leave_out_the_images_own_lesion(visit, serve, bundled, ph
     cases = page.locator("#similar-cases b")
     expect(cases).to_have_count(2)
     assert sorted(cases.all_inner_texts()) == ["<b>x", "MEL"]
+    page.get_by_text("Label this image").click()
     page.get_by_role("textbox", name="Lesion").fill("3")
     expect(cases).to_have_text(["<b>x"])
     settled(page)

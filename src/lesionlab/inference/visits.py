@@ -74,11 +74,13 @@ def compare_visits(before: Visit, after: Visit, model: Model) -> Difference:
         return replace(found, reason=reason)
 
     earlier, later = first.lesion, second.lesion
+    filled = np.where(second_view[..., None], relit, first.image)
     if after.by_model:  # in the same pose, light and surroundings, the model's outlines agree best
-        filled = np.where(second_view[..., None], relit, first.image)
         again = _lesion_of(_looked_at(filled, model))
         later = again if (again & earlier).any() else later
         later = follow_border(first.image, earlier, filled, later) & second_view
+    elif before.by_model:  # or a person's looser style would be read as growth
+        earlier = follow_border(filled, later, first.image, earlier) & first_view
     # What lies beyond one photograph's edge is unknown there, unless its lesion ends before it.
     cut = [_touches_edge(visit.lesion) for visit in (before, after)]
     later, earlier = later & (first_view | (not cut[0])), earlier & (second_view | (not cut[1]))

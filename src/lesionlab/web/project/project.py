@@ -13,8 +13,8 @@ from lesionlab.web.photos import Photo
 from lesionlab.web.project.analyses import Analyses
 from lesionlab.web.project.folder import Folder
 from lesionlab.web.project.outlines import outline_file
-from lesionlab.web.project.records import Records
-from lesionlab.web.project.table import TABLE, Record
+from lesionlab.web.project.records import TABLE, Records
+from lesionlab.web.project.table import Record
 
 
 class Project:
@@ -22,7 +22,7 @@ class Project:
         self.folder = Folder(path)
         self.records = Records(self.folder)
         self.analyses = Analyses(self.folder)
-        self.notes = self.folder.listing.notes(used=[Path(TABLE)])
+        self.notes = self.folder.listing.notes(used=_tables(self.folder))
         self.about = {
             "name": self.folder.root.name.encode(errors="replace").decode(),
             "id": hashlib.sha256(os.fsencode(self.folder.root)).hexdigest()[:12],
@@ -51,3 +51,12 @@ class Project:
         if mask and not mask.startswith("data:"):
             return Photo(image, path, mask_file=str(outline_file(self.folder, mask)), **given)
         return Photo(image, path, mask, **given)
+
+
+def _tables(folder: Folder) -> list[Path]:
+    files = [file for found in folder.listing.left_out.values() for file in found]
+    if folder.has_links_out or not files:
+        return [Path(TABLE)]
+    from lesionlab.datasets.table_formats import TABLE_SUFFIXES
+
+    return [file for file in files if file.suffix.lower() in TABLE_SUFFIXES]

@@ -3,6 +3,7 @@
 import hashlib
 import sqlite3
 import threading
+import time
 from typing import Any
 
 from lesionlab.core.errors import LesionlabError, some
@@ -11,6 +12,7 @@ from lesionlab.web.project.journal import Journal, locked_journal
 from lesionlab.web.project.outlines import cell_and_content, retire
 from lesionlab.web.project.table import TABLE, Record, Table
 
+_SETTLE_SECONDS = 0.1
 _SOURCE_OF = {"diagnosis": "diagnosis_source", "mask": "outline_source"}
 
 
@@ -92,7 +94,7 @@ class Records:
         self._write()
 
     def _version(self) -> str:
-        return hashlib.sha1(self._content or b"").hexdigest()
+        return hashlib.sha1(b"%d %b" % (len(self._folder.images), self._content or b"")).hexdigest()
 
     def _file_content(self) -> bytes:
         return path.read_bytes() if (path := self._folder.file(TABLE)).exists() else b""
@@ -110,6 +112,10 @@ class Records:
 
     def _read(self) -> None:
         content = self._file_content()
+        while self._content is not None:  # the other program may be half way through saving
+            time.sleep(_SETTLE_SECONDS)
+            if content == (content := self._file_content()):
+                break
         self._table, self._content = Table(self._folder), content
         self._notices |= {f"import {n}": note for n, note in enumerate(self._table.notes)}
 
@@ -120,10 +126,10 @@ class Records:
         restored, clashes = journal.restore(self._table, self._folder.images)
         if restored or clashes:
             self._notices["stale"] = _stale_notice(restored, clashes)
-            self._write()
+            self._write(keep_a_copy=True)
 
-    def _write(self) -> None:
-        if self._content and not self._table.is_a_projects:
+    def _write(self, *, keep_a_copy: bool = False) -> None:
+        if self._content and (keep_a_copy or not self._table.is_a_projects):
             self._folder.write(f"{PRIVATE}/labels-{self._version()[:8]}.csv", self._content)
         self._folder.write(TABLE, content := self._table.content())
         self._content, self._table.is_a_projects = content, True

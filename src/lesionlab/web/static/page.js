@@ -13,7 +13,7 @@ import { listenToPanes, showPanes } from "./panes.js";
 import { keepSaving, openProject, recallResults } from "./project.js";
 import { keepAnalysing } from "./queue.js";
 import { showSimilar } from "./similar.js";
-import { changed, complain, state, watch } from "./state.js";
+import { changed, state, watch } from "./state.js";
 
 function showWorkspace() {
   byId("workspace").hidden = !state.entries.length;
@@ -34,13 +34,14 @@ listenForDownloads();
 listenForChange();
 listenForKeys();
 window.addEventListener("beforeunload", askBeforeLosingWork);
-watch(showBlindMode, showWorkspace, showPanes, showLabels, showList, showChange, showSimilar, downloadWhenReady);
+watch(showBlindMode, showWorkspace, showPanes, showLabels, showList, showChange, showSimilar);
 if (state.about.project) {
+  await openProject();
   watch(keepSaving, () => keepAnalysing(recallResults));
-  await openProject().catch(complain);
 } else {
   watch(keepAnalysing);
   listenForFiles();
 }
+watch(downloadWhenReady);
 changed();
 document.body.dataset.ready = "";

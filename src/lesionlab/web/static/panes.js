@@ -52,7 +52,7 @@ export function showPanes() {
 export function listenToPanes() {
   byId("views").append(mainView.root);
   mainView.find(".facts").prepend(byId("labels"));
-  mainView.find(".picture").append(byId("similar"));
+  mainView.find(".facts").after(byId("similar"));
   byId("pin").onclick = () => changed({ pinned: state.pinned ? null : state.selected });
   byId("both").onclick = () => changed({ bothModels: !state.bothModels });
   byId("model").onchange = ({ target }) => changed({ model: Number(target.value) });

@@ -29,6 +29,7 @@ async function poll() {
     if (known.has(name)) adoptRecord(known.get(name), record);
     else state.entries.push({ ...newEntry(name), record: only(FIELDS, record), saved: only(FIELDS, record) });
   }
+  state.selected ??= state.entries.find(({ record }) => !record.diagnosis) ?? state.entries[0];
   version = answer.version;
   for (const [topic, text] of Object.entries(answer.notices)) {
     if (raised.get(topic) !== text) notify(topic, text);
@@ -74,6 +75,8 @@ async function save(entry) {
   } catch (error) {
     if (error.answer?.theirs) return askAbout(entry, error.answer.theirs);
     paused = true;
+    state.unsaved.delete(entry); // to the back, so that it cannot hold up the others
+    state.unsaved.add(entry);
     notify(
       "storage",
       `Your edit is not saved. ${error.message} It stays on screen, and is saved as soon as it can be.`,
@@ -111,8 +114,7 @@ export async function recallResults() {
 
 export async function openProject() {
   document.title = `${state.about.project.name} - lesionlab`;
-  await poll();
-  changed({ selected: state.entries.find(({ record }) => !record.diagnosis) ?? state.entries[0] });
+  await poll().catch((error) => notify("table", error.message, {}));
   setInterval(() => {
     [paused, pollDue] = [false, true];
     keepSaving();
