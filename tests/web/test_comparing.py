@@ -34,6 +34,7 @@ def test_two_visits_side_by_side_blinking_and_as_a_map(visit, serve, bundled, tm
     expect(dialog.locator("figure:visible")).to_have_class("map")
     button(page, "Swap before and after").tap()
     expect(dialog).to_contain_text("The area changed by -")
+    expect(page.locator("#order-unknown")).to_be_visible()
     for key in ("1", "Escape"):
         page.keyboard.press(key)
     expect(page.locator("#list .given:visible")).to_have_count(0)

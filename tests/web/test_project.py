@@ -161,7 +161,9 @@ def test_a_spreadsheets_stale_copy_is_merged(open_tab, photos, restart):
 def test_a_spreadsheets_fresh_edit_wins_and_a_broken_table_is_left_alone(open_tab, photos):
     tab = open_tab(photos)
     tab.edit("a.jpg", diagnosis="NV")
-    saved(photos).assign(diagnosis="").to_csv(photos / "labels.csv")
+    pd.read_csv(photos / "labels.csv").assign(diagnosis="").to_csv(
+        photos / "labels.csv", index=False
+    )
     assert tab.read()["a.jpg"] == {} and "stale" not in tab.notices
     (photos / "labels.csv").write_text(broken := "image,diagnosis\na.jpg,NV\na.jpg,MEL\n")
     assert "two rows for a.jpg" in tab.edit("b.PNG", diagnosis="NV").json()["detail"]

@@ -46,7 +46,7 @@ class _Photo:
         size = size_within(shape_of(image), _SIDE)
         small = resize(image, size)
         view = resize(field_of_view(resize(small, size_within(size, 128))), size)
-        shade = np.log(small.astype(np.float32) @ np.float32([0.2, 0.5, 0.3]) + 10)
+        shade = np.log(small.astype(np.float32) @ np.array([0.2, 0.5, 0.3], np.float32) + 10)
         skin = view & ~grow(resize(lesion, size), _MARGIN)
         return cls(shade, view, skin, stretching(shape_of(image), size))
 
@@ -126,7 +126,7 @@ def _keypoints(photo: _Photo) -> tuple[Array, Array, Array]:
     points, descriptors = cv2.SIFT.create(2000).detectAndCompute(picture, photo.view.view(np.uint8))
     if not points:
         return np.zeros((0, 2), np.float32), np.zeros((0, 128), np.float32), np.zeros(0, bool)
-    places = np.float32([point.pt for point in points])
+    places = np.array([point.pt for point in points], np.float32)
     roots = np.sqrt(descriptors / (descriptors.sum(axis=1, keepdims=True) + 1e-6))
     return places, roots, photo.skin[tuple(places.astype(int).T[::-1])]
 

@@ -56,5 +56,5 @@ def _origins(first: Image, second: Image) -> Array:
     ours, theirs = (cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) for picture in (second, first))
     matcher = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
     matcher.setFinestScale(0)
-    flow = matcher.calc(ours, theirs, None)
+    flow = matcher.calc(ours, theirs, np.zeros((*ours.shape, 2), np.float32))
     return flow + np.indices(ours.shape, np.float32)[::-1].transpose(1, 2, 0)

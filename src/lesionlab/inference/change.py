@@ -18,7 +18,7 @@ from lesionlab.reports.pages import in_frame, render
 from lesionlab.reports.pictures import CHANGE_COLOURS, change_map, outlined
 
 # Where 19 of 20 repeat photographs of one lesion fall: `benchmarks/workbench.py noise`.
-AREA_NOISE = (0.9, 1.1)
+AREA_NOISE = (0.91, 1.1)
 COLOUR_NOISE = 12.0
 
 

@@ -55,8 +55,8 @@ def answer(analyzer: Analyzer, photo: Photo, detail: Detail) -> dict[str, Any]:
         result, mask = Result(photo.name, "unreadable", error.reason), None
     row = dict.fromkeys(analyzer.columns()) | result.row()
     if detail != "none":
-        row["card"] = card_of(result) | _layers(result, mask, source)
-        row["card"] |= {"model_id": model_id(analyzer.model), "mm_per_pixel": photo.mm_per_pixel}
+        origins = {"model_id": model_id(analyzer.model), "mm_per_pixel": photo.mm_per_pixel}
+        row["card"] = card_of(result) | _layers(result, mask, source) | origins
     if detail == "view" and result.size:
         row["view"] = _view(result, photo)
     return row

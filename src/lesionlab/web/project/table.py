@@ -1,6 +1,7 @@
 """A project's `labels.csv` in memory. A user's own columns, rows and their order are kept."""
 
 import io
+import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -41,8 +42,9 @@ class Table:
 
     @property
     def revision(self) -> int:
-        cells = (row.get(self._names["revision"], "") for row in self._rows)
-        return max((int(cell) for cell in cells if cell.isdecimal()), default=0)
+        cells = (row.get(self._names["revision"], "") for row in self._row_of.values())
+        numbers = (re.fullmatch(r"(\d{1,12})([.,]0+)?", cell) for cell in cells)  # also 3.0
+        return max((int(number[1]) for number in numbers if number), default=0)
 
     def record(self, image: str) -> Record:
         row = self._row_of[image]

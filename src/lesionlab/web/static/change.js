@@ -16,11 +16,15 @@ function otherVisits({ record }) {
   );
 }
 
+function areInOrder(visits) {
+  const [first, second] = visits.map(({ record }) => record.date);
+  return ISO_DATE.test(first) && ISO_DATE.test(second) && first < second;
+}
+
 // Dates decide which is the earlier. Without them, it is the image that is not selected.
 function compareWith(other) {
   const visits = [other, state.selected];
-  const [first, second] = visits.map(({ record }) => record.date);
-  changed({ visits: ISO_DATE.test(first) && ISO_DATE.test(second) && first > second ? visits.reverse() : visits });
+  changed({ visits: areInOrder(visits.toReversed()) ? visits.toReversed() : visits });
 }
 
 async function showComparison(visits) {
@@ -46,6 +50,7 @@ export function showChange() {
   }
   if (!newVisits(visits) || !visits) return;
   if (!byId("change").open) byId("change").showModal();
+  byId("order-unknown").hidden = areInOrder(visits);
   showComparison(visits);
 }
 
