@@ -76,6 +76,8 @@ def read_parts(path: Path) -> dict[str, Any]:
                 parts[name] = _content(archive, member)
             elif kind == "npy":
                 parts[name] = np.load(io.BytesIO(_content(archive, member)), allow_pickle=False)
+            else:  # opening it notices a damaged name, which would otherwise lose a part
+                archive.open(member).close()
     return parts
 
 

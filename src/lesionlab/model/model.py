@@ -43,9 +43,13 @@ class Model:
         self.manifest, self.parts, self.name, self.device = manifest, parts, name, device
         with blaming(name):
             self.classes = [str(label) for label in manifest["classes"]]
+            if len(self.classes) < 2:
+                raise ValueError("it has fewer than two classes")
             recipe = manifest["recipe"]
             steps = tuple(self._step(entry) for entry in recipe["steps"])
             self.recipe = Recipe(recipe["name"], recipe["description"], steps)
+            if "scores" not in self.recipe.provides():
+                raise ValueError("no step gives scores")
             self.calibration = Calibration(**manifest["calibration"])
             self.flag = Flag(**manifest["flag"])
             self.type_rule: Array | None = parts.get("image_type")
