@@ -61,21 +61,6 @@ def calibrate(data: Any, **options: Any) -> None:
 
 
 @command
-@option(
-    "--model",
-    "models",
-    multiple=True,
-    default=["bundled"],
-    metavar="FILE",
-    help="A .lesion file; repeat it to compare.",
-)
-@option("--port", default=8000, help="0 takes any free port.")
-def serve(models: tuple[str, ...], port: int) -> None:
-    """Open a page for viewing results, on this computer only."""
-    lesionlab.serve(models, port)
-
-
-@command
 @argument("file", required=False)
 @option("--json", "as_json", is_flag=True, help="Print JSON.")
 @shared.flag("--methods", "List recipes, steps and presets instead.")
