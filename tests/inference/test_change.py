@@ -1,13 +1,15 @@
 import json
 
+import cv2
 import numpy as np
 import pytest
 from draw import draw_lesion
-from later_visit import enlarged, later_visit, with_a_lobe
+from later_visit import centre_of, enlarged, later_visit, moved, with_a_lobe
 from PIL import Image
 
 import lesionlab as ll
 from lesionlab.inference.alignment import align, warp, zoom_of
+from lesionlab.inference.border import follow_border
 from lesionlab.segmentation.regions import grow
 
 
@@ -31,6 +33,16 @@ def test_growth_is_measured_through_a_turn_a_zoom_and_other_light(way, growth, t
     words = " ".join(found.sentences())
     assert ("beyond the noise" in words) == (growth > 1)
     assert "stable" not in words and "safe" not in words
+
+
+def test_still_skin_right_up_to_the_edge_does_not_hold_the_border_back():
+    image, mask = small_lesion(8)
+    mask = grow(mask, 4)
+    enlarging = cv2.getRotationMatrix2D(centre_of(mask).tolist(), 0, 1.5**0.5)
+    grown = moved(mask, enlarging)
+    later = np.where(grown[..., None], moved(image, enlarging), image)
+    followed = follow_border(image, mask, later, grow(grown, 2))
+    assert followed.sum() / mask.sum() == pytest.approx(1.5, abs=0.02)
 
 
 def test_the_skin_sets_the_scale_even_where_the_lesion_matches_better():

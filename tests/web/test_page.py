@@ -327,3 +327,17 @@ def test_dropping(page, sample):
         list(sample.read_bytes()),
     )
     expect(page.get_by_text("2 of 2 analysed")).to_be_visible()
+
+
+def test_the_image_type_is_shown_and_downloaded(page, bundled, photos, tmp_path, monkeypatch):
+    def as_an_ordinary_photo(sample, judge=bundled.judge):
+        verdict, sample.image_type = judge(sample), "clinical"
+        return verdict
+
+    monkeypatch.setattr(bundled, "judge", as_an_ordinary_photo)
+    page.set_input_files("#files", photos / "a.jpg")
+    page.keyboard.press("n")
+    expect(page.locator(".remarks")).to_have_text("Read as an ordinary photo.")
+    page.keyboard.press("1")
+    row = pd.read_csv(download(page, "table", tmp_path)).iloc[1]
+    assert list(row[["image_type", "diagnosis"]]) == ["clinical", bundled.classes[0]]

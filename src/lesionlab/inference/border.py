@@ -28,7 +28,7 @@ def follow_border(before: Image, earlier: Mask, after: Image, later: Mask) -> Ma
     for _ in range(2):  # the second round starts from a better guess of the lesion's size
         pose = _centring(carried)
         second = warp(after, pose, (_SIDE, _SIDE))
-        origins = _origins(first, second)
+        origins = _origins(first, second, warp(carried, pose, (_SIDE, _SIDE)))
         moved = cv2.remap(inside.astype(np.float32), origins, None, cv2.INTER_LINEAR)
         carried = warp(moved, np.linalg.inv(pose), size, mirrored=False) > 0.5
         if not carried.any():
@@ -51,10 +51,18 @@ def _centring(lesion: Mask) -> Array:
     return np.array([[zoom, 0, left], [0, zoom, top], [0, 0, 1]])
 
 
-def _origins(first: Image, second: Image) -> Array:
-    """For each pixel of the second picture, the (x, y) in the first that it came from."""
+def _origins(first: Image, second: Image, lesion: Mask) -> Array:
+    """For each pixel of the second picture, the (x, y) in the first that it came from.
+
+    The skin stays still while a lesion spreads over it, and would hold the border back. So the
+    movement well inside the `lesion` is continued outwards.
+    """
     ours, theirs = (cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) for picture in (second, first))
     matcher = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
     matcher.setFinestScale(0)
     flow = matcher.calc(ours, theirs, np.zeros((*ours.shape, 2), np.float32))
+    core = grow(lesion, -3)[..., None]
+    weight = core + np.float32(1e-6)
+    total, count = (cv2.GaussianBlur(values, (0, 0), 4) for values in (flow * weight, weight))
+    flow = np.where(core, flow, total / count[..., None])
     return flow + np.indices(ours.shape, np.float32)[::-1].transpose(1, 2, 0)

@@ -1,6 +1,7 @@
 """Reading and editing what a project says of its images, beside other tabs and spreadsheets."""
 
 import hashlib
+import os
 import sqlite3
 import threading
 import time
@@ -40,6 +41,8 @@ class Records:
         self._content: bytes | None = None  # of the file, when `_table` was last in step with it
         self._notices: dict[str, str] = {}
         self._follow_file()
+        if not os.access(folder.root, os.W_OK):
+            self._notices["storage"] = str(StorageError(folder, OSError("it is read-only")))
 
     def since(self, version: str = "") -> dict[str, Any]:
         """The present `version`, `notices` by topic and, if it is another, every filled cell."""
