@@ -8,15 +8,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lesionlab.core.cache import cache_key, recall, remember
+from lesionlab.core.cache import cache_key, file_stamp, recall, remember
 from lesionlab.core.progress import Progress, log, silent, tracked
 from lesionlab.core.types import Array
 from lesionlab.datasets.copies import WORTH_A_MESSAGE, Survey
 from lesionlab.features.keypoints import KEYPOINT, find_keypoints, same_skin
 from lesionlab.images.decode import read_image
-from lesionlab.model.model import Model, as_model
+from lesionlab.model.file import BUNDLED
 from lesionlab.parallel.threads import ordered_map
-from lesionlab.pipeline.sample import Sample
 
 _DECODE_SIZE = (300, 400)
 _ALL_PAIRS_UP_TO = 40  # images; among so few, matching every pair costs less than the network
@@ -36,9 +35,8 @@ def find_repeats(
     """
     files = [paths[row] for row in seen.rows]
     wanted = np.ones(len(files), bool) if wanted is None else wanted[seen.rows]
-    model = as_model(None) if len(files) > _ALL_PAIRS_UP_TO else None
     whole = hashlib.sha256(b"".join(seen.keys) + wanted.tobytes()).hexdigest()
-    key = cache_key("repeat pairs", model.digest if model else "", whole)
+    key = cache_key("repeat pairs", file_stamp(str(BUNDLED)), whole)
     if (kept := recall([key]).get(key)) is None:
         if len(files) > WORTH_A_MESSAGE and progress is silent:
             log.info(
@@ -47,8 +45,8 @@ def find_repeats(
                 f"{len(files):,}",
             )
         pairs = (
-            _neighbours(_features(files, seen.keys, model, progress))
-            if model
+            _neighbours(_features(files, seen.keys, progress))
+            if len(files) > _ALL_PAIRS_UP_TO
             else np.column_stack(np.triu_indices(len(files), 1))
         )
         pairs = pairs[wanted[pairs].any(axis=1)]
@@ -57,7 +55,12 @@ def find_repeats(
     return seen.rows[np.frombuffer(kept, np.int64).reshape(-1, 2)]
 
 
-def _features(files: list[str], keys: list[bytes], model: Model, progress: Progress) -> list[Array]:
+def _features(files: list[str], keys: list[bytes], progress: Progress) -> list[Array]:
+    # Imported here, since a result from the cache needs no model.
+    from lesionlab.model.model import as_model
+    from lesionlab.pipeline.sample import Sample
+
+    model = as_model(None)
     keys = [cache_key("features", model.digest, key.hex()) for key in keys]
     known = recall(keys)
     new = [n for n, key in enumerate(keys) if key not in known]

@@ -58,10 +58,12 @@ def _check_size(path: Path, *, size: int = 0, rows: int = 0) -> None:
 
 
 def _text(path: Path) -> str:
-    import chardet
-
     content = path.read_bytes()
     _check_size(path, rows=content.count(b"\n"))
+    if content.isascii() and b"\0" not in content:  # spares the import
+        return content.decode()
+    import chardet
+
     # Only accented cells tell encodings apart, and ids would drown them. UTF-16 shows in its zeros.
     lines = (line for line in io.BytesIO(content) if not line.isascii())
     cells = (
