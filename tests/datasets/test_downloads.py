@@ -148,3 +148,10 @@ def test_a_list_of_files_from_windows(lay, cli, tmp_path, encoding):
     (tmp_path / "list.txt").write_bytes(f'"{image}"\r\n'.encode(encoding))
     cli("segment", "--files", tmp_path / "list.txt", "--algorithm", "otsu", "--out", tmp_path / "o")
     assert (tmp_path / "o/masks/Łukasz_segmentation.png").exists()
+
+
+def test_an_empty_id_in_a_project_is_unknown(lay):
+    rows = [f"{n}.jpg,NV,{'' if n % 2 else f'P{n}'},person,1" for n in range(6)]
+    table = ["image,diagnosis,patient_id,diagnosis_source,revision", *rows]
+    folder = lay([f"{n}.jpg" for n in range(6)], {"labels.csv": table})
+    assert facts(folder, "patient")[:2] == [["P0"], [""]]

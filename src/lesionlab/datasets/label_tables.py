@@ -30,6 +30,7 @@ _ROLES: dict[str, Sequence[str]] = {
     "source": ["source", "dataset", "clinic", "centre", "center", "hospital", "attribution"],
     "mask": ["mask", "mask path", "mask file", "segmentation"],
 }
+_PROJECT_COLUMNS = {"diagnosis_source", "revision"}
 _EVALUATION_COLUMNS = ["image", "label", "group", "status", "reason"]
 
 
@@ -55,7 +56,7 @@ class LabelTable:
 
     def is_a_projects(self) -> bool:
         """Whether `serve --project` keeps it, with the corrections made on the page."""
-        return {"diagnosis_source", "revision"} <= set(self.given)
+        return set(self.given) >= _PROJECT_COLUMNS
 
     def is_a_split_file(self) -> bool:
         return "split" in self.given and len(set(self.given) - {"split", "fold", "group"}) == 1
@@ -103,10 +104,12 @@ def read_label_table(
     del unused[column]
     if (sides := find_sides(table, path)) is not None:
         rows["split"] = sides
+    # In a table that a program keeps, an empty id means that it is unknown.
+    typed = "isic_id" not in table and not set(table.columns) >= _PROJECT_COLUMNS
     for role, name in _role_columns(table, column, columns).items():
         rows[role] = blank_missing(table[name])
         unused.pop(name, None)
-        if role in ID_COLUMNS and "isic_id" not in table and written_once(rows[role]):
+        if role in ID_COLUMNS and typed and written_once(rows[role]):
             rows[role] = rows[role].replace("", None).ffill()
             notes.append(f"{path.name}: an empty {name} is taken to be the one above it.")
     if "mask" in rows:
