@@ -3,7 +3,6 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -24,9 +23,23 @@ COLOUR_NOISE = 12.0
 
 @dataclass(frozen=True)
 class Change(Difference):
-    """`area_ratio` is None, and `reason` says why, unless the visits could be compared."""
+    """What `change` found.
 
-    def summary(self) -> dict[str, Any]:
+    Attributes
+    ----------
+    aligned : bool
+        Whether the skin around the lesion matched.
+    area_ratio : float or None
+        The later area over the earlier one; None if there is no figure.
+    colour_change : float or None
+        The mean CIELAB distance where both photographs show lesion.
+    runs_off_frame : bool
+        Whether only the part of the lesion that is in both photographs was compared.
+    reason : str
+        Why there is no figure.
+    """
+
+    def summary(self) -> dict[str, bool | float | str | list[float] | None]:
         """The content of `change.json`."""
         visits = {"before": self.before, "after": self.after}
         return {
@@ -42,6 +55,7 @@ class Change(Difference):
         }
 
     def sentences(self) -> list[str]:
+        """The result in words, with the noise that it must be judged against."""
         caution = "No result here shows that a lesion is harmless."
         if self.area_ratio is None:
             failure = "There is no figure" if self.aligned else "The photos could not be aligned"
@@ -88,9 +102,28 @@ def change(
     after_mask: AnyPath | None = None,
     out: AnyPath | None = None,
 ) -> Change:
-    """Compare two photographs of one lesion, as files or RGB arrays.
+    """Compare two photographs of one lesion, aligned by the skin around it.
 
-    A mask replaces the model's outline. With `out`, write `change.json` and `report.html` there.
+    Parameters
+    ----------
+    before, after
+        The earlier and the later photograph, each a file or an RGB array.
+    model
+        The model that outlines the lesion, or its file. Default: the bundled model.
+    before_mask, after_mask
+        Mask files that replace the model's outlines.
+    out
+        A folder for `change.json` and `report.html`.
+
+    Returns
+    -------
+    Change
+        The change in area and colour, or the reason why there is no figure.
+
+    Examples
+    --------
+    >>> found = change("2023.jpg", "2024.jpg")  # doctest: +SKIP
+    >>> found.aligned, found.area_ratio  # doctest: +SKIP
     """
     files = [source for source in (before, after) if not isinstance(source, np.ndarray)]
     written = [Path(out, name) for name in ("change.json", "report.html")] if out else []

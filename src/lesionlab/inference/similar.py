@@ -36,7 +36,25 @@ class Case:
 
 
 class Reference:
-    """A collection's labelled images, without its test rows. Each is indexed once per model."""
+    """An index of labelled images, for finding the cases that are most like a new one.
+
+    Each image is run through the model once; the user's cache keeps the result.
+
+    Parameters
+    ----------
+    data
+        A data set, folder or label table. Its unlabelled and `test` rows are left out.
+    model
+        The model that judges likeness, or its file. Default: the bundled model.
+    progress
+        Called while images are indexed.
+
+    Examples
+    --------
+    >>> reference = Reference("labelled/")  # doctest: +SKIP
+    >>> cases = reference.similar("mole.jpg", lesion="L17")  # doctest: +SKIP
+    >>> [case.label for case in cases], reference.vote(cases)  # doctest: +SKIP
+    """
 
     def __init__(
         self,
@@ -77,6 +95,20 @@ class Reference:
         """The nearest photograph of each of the nearest lesions, but never of the image's own.
 
         That lesion is known by its ids, and by pictures that are copies or show the same skin.
+
+        Parameters
+        ----------
+        image
+            A file or an RGB array.
+        count
+            How many cases to give.
+        patient, lesion
+            The image's own ids, if it has any.
+
+        Returns
+        -------
+        list of Case
+            The nearest first, each with its `path`, `label` and `similarity`.
         """
         if not isinstance(image, Decoded):
             image = from_array(image) if isinstance(image, np.ndarray) else read_image(image)

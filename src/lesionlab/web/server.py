@@ -25,10 +25,30 @@ def serve(
     blind: bool = False,
     progress: Progress = silent,
 ) -> None:
-    """Serve until interrupted. Port 0 takes any free one.
+    """Serve the page and its API on this computer, until interrupted.
 
-    `project` is a folder of images in which all work is kept. The first model finds similar cases
-    among the labelled images of `reference`. With `blind`, the page never shows a model's opinion.
+    Parameters
+    ----------
+    models
+        Models or their files; None is the bundled model.
+    port
+        0 takes any free one.
+    project
+        A folder of images to open, in which all work is kept.
+    reference
+        Labelled images, among which the first model finds similar cases.
+    blind
+        Never show a model's opinion. It needs a `project`.
+    progress
+        Called while the reference is indexed.
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> serve(project="photos/", reference="labelled/")  # doctest: +SKIP
     """
     if blind and project is None:
         raise LesionlabError("--blind needs a place for the reader's labels; add --project DIR.")
