@@ -4,6 +4,7 @@ python benchmarks/workbench.py DATA [SECTION...] [--model FILE] [--count N] [--s
 """
 
 import itertools
+import os
 import re
 import shutil
 import statistics
@@ -173,28 +174,32 @@ def project(arguments):
     command = [*LESIONLAB, "serve", "--port", "0", "--project", folder]
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        start = time.perf_counter()
+        meter = page.context.new_cdp_session(page)
+        meter.send("Performance.enable", {"timeDomain": "threadTicks"})
+        start = np.array([time.perf_counter(), 0])
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+
+            def clocks():
+                """Wall time, and the CPU time of the server and of the page's thread (Linux)."""
+                ticks = Path(f"/proc/{server.pid}/stat").read_text().split()[13:15]
+                metrics = meter.send("Performance.getMetrics")["metrics"]
+                browser = next(m["value"] for m in metrics if m["name"] == "TaskDuration")
+                used = sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK") + browser
+                return np.array([time.perf_counter(), used])
+
             try:
                 address = re.search(r"http://\S+", server.stderr.readline())[0]
-                listening = time.perf_counter()
+                listening = clocks()
                 page.goto(address)
                 page.wait_for_selector("#workspace .view[aria-busy=false]")
-                shown = time.perf_counter()
                 page.get_by_text("10000 of 10000 analysed").wait_for()
-                yield "step", "time"
-                yield "the server starts", f"{listening - start:.2f} s"
-                yield "the page shows the list and the first image", f"{shown - listening:.2f} s"
-                for title, pause in (("after a look of 0.3 s", 300), ("at once", 0)):
-                    times = [
-                        page.wait_for_timeout(pause) or page.evaluate(_NEXT_IMAGE)
-                        for _ in range(30)
-                    ]
-                    low, high = np.quantile(times, [0.5, 0.9])
-                    yield f"the next image, {title}", f"{low:.0f} ms; nine in ten {high:.0f} ms"
-                with page.expect_response("**/edit") as saved:
-                    page.keyboard.press("3")
-                yield "saving an edit", f"{saved.value.request.timing['responseStart']:.0f} ms"
+                shown = clocks()
+                yield "step", "wall time", "CPU time"
+                yield "the server starts", *(f"{t:.2f} s" for t in listening - start)
+                yield "the page opens", *(f"{t:.2f} s" for t in shown - listening)
+                waits = [page.evaluate(_NEXT_IMAGE) for _ in range(40)]
+                used = 1000 * (clocks() - shown)[1] / len(waits)
+                yield "the next image", f"{np.median(waits):.0f} ms", f"{used:.0f} ms"
             finally:
                 server.terminate()
 

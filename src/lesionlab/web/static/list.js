@@ -42,10 +42,15 @@ function rowOf(entry, position) {
 
 function showCounts() {
   const { entries } = state;
-  const count = (test) => entries.reduce((sum, entry) => sum + Boolean(test(entry)), 0);
-  const [done, failed] = [count((entry) => isCurrent(entry)), count((entry) => failureOf(entry))];
-  const [flagged, refused] = ["flagged", "refused"].map((kind) => count((entry) => kindOf(entry) === kind));
-  const labelled = count(({ record }) => record.diagnosis);
+  let [done, failed, flagged, refused, labelled] = [0, 0, 0, 0, 0];
+  for (const entry of entries) {
+    const kind = kindOf(entry);
+    if (isCurrent(entry)) done++;
+    else if (failureOf(entry)) failed++;
+    if (kind === "flagged") flagged++;
+    else if (kind === "refused") refused++;
+    if (entry.record.diagnosis) labelled++;
+  }
   const verdicts =
     (state.blind ? "" : `; ${flagged} flagged, ${refused} refused`) + (labelled ? `; ${labelled} labelled` : "");
   setText(byId("status"), `${done} of ${entries.length} analysed${verdicts}${failed ? `, ${failed} failed` : ""}`);

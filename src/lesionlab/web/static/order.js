@@ -35,7 +35,7 @@ function sorted(entries) {
 }
 
 const passes = (entry) =>
-  state.filter === "unlabelled" ? !entry.record.diagnosis : ["", kindOf(entry)].includes(state.filter);
+  state.filter === "unlabelled" ? !entry.record.diagnosis : !state.filter || kindOf(entry) === state.filter;
 
 export const listed = () => sorted(state.entries.filter(passes));
 
