@@ -215,6 +215,30 @@ def heatmaps(arguments):
         yield f"{title} ({len(data)})", *mean_of(figures, data)
 
 
+def exported(arguments):
+    import onnxruntime
+    from PIL import Image
+
+    yield "the exported graph against `analyze`", "same top class", "mean difference of a score"
+    model, options = model_of(arguments.model), onnxruntime.SessionOptions()
+    ll.export(path := arguments.work / "exported.onnx", model)
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(path, options)
+
+    def both(file):
+        (theirs,) = session.run(["scores"], {"image": np.asarray(Image.open(file).convert("RGB"))})
+        return theirs, ll.analyze(file, model, scores_only=True).unchecked_scores
+
+    sets = list(reporting_sets(arguments.data).values())[:5]
+    for title, files in {
+        "`test` rows": [file for data in sets for file in data.table["path"]],
+        "untouched originals": sorted((arguments.data / "originals").rglob("*.jpg")),
+    }.items():
+        theirs, ours = np.array(list(ordered_map(both, files))).swapaxes(0, 1)
+        same = (theirs.argmax(axis=1) == ours.argmax(axis=1)).sum()
+        yield title, f"{same:,} of {len(files):,}", f"{np.abs(theirs - ours).mean():.4f}"
+
+
 def recompressed(image, rng):
     width = int(rng.choice([256, 320, 600, 1024]))
     image = resize(image, (width * image.shape[0] // image.shape[1], width))
@@ -246,7 +270,7 @@ def overlap(arguments):
 if __name__ == "__main__":
     run_sections(
         __doc__,
-        [results, steadiness, input_check, awkward_images, heatmaps, overlap],
+        [results, steadiness, input_check, awkward_images, heatmaps, exported, overlap],
         examples={"type": Path, "default": Path("runs/refusals")},
         model={"type": Path, "help": "another model than the bundled one"},
     )

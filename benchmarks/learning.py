@@ -64,9 +64,8 @@ def smartphone(arguments):
         split = ll.Dataset(data.table.assign(split=np.where(folds == fold, "test", "train")))
         limit, table = fastai(arguments, split)
         runs.setdefault("fastai", []).append((limit, ll.evaluate(None, split, predictions=table)))
-        for title, base in (("`train`", None), ("`train --from bundled`", "bundled")):
-            seconds, model = ours(split, limit, from_model=base)
-            runs.setdefault(title, []).append((seconds, ll.evaluate(model, split)))
+        seconds, model = ours(split, limit)
+        runs.setdefault("`train`", []).append((seconds, ll.evaluate(model, split)))
     paths = data.table["path"].to_numpy()[np.argsort(folds, kind="stable")]
     for title, found in runs.items():
         seconds, evaluations = zip(*found, strict=True)
@@ -75,5 +74,19 @@ def smartphone(arguments):
         yield row(title, np.mean(seconds), ll.evaluate(None, data, predictions=pooled))
 
 
+def linear_probe(arguments):
+    yield "PAD-UFES-20, five folds by patient", "each fold", "balanced accuracy", "macro AUC"
+    data = ll.load_dataset(arguments.data / "pad-ufes-20")
+    # One fold alone shows what the probe costs when no other has computed its features.
+    started = time.perf_counter()
+    ll.train(data.subset(data.folds(5) != 0), "linear-probe")
+    limit = time.perf_counter() - started
+    found = ll.compare(data, ["linear-probe", "default"], folds=5, time_limit=limit)
+    for rank in found.rows:
+        seconds = limit if rank["method"] == "linear-probe" else rank["training_seconds"]
+        yield row(f"`{rank['method']}`", seconds, found.evaluations[rank["method"]])
+    print(f"\nThe second against the first: {figure(found.rows[1], 'difference')}.")
+
+
 if __name__ == "__main__":
-    run_sections(__doc__, [time_to_accuracy, smartphone])
+    run_sections(__doc__, [time_to_accuracy, smartphone, linear_probe])

@@ -12,9 +12,9 @@ from lesionlab.core.text import figure
 from lesionlab.evaluation.compare.compare import file_name
 from lesionlab.inference.segment import ALGORITHMS
 from lesionlab.metrics.bootstrap import means
-from lesionlab.pipeline.sample import Sample
+from lesionlab.pipeline.recipe_files import PRESETS
+from lesionlab.pipeline.runner import sample_of
 from lesionlab.segmentation.regions import box_of
-from lesionlab.training.recipe_files import PRESETS
 
 # Each paper's claim, and the figure that it is stated in.
 CLAIMS = {
@@ -189,7 +189,7 @@ def boxes(arguments):
     data, overlaps = ll.load_dataset(arguments.data / "isic2017/val"), []
     for path, mask in zip(data.table["path"], data.table["mask"], strict=True):
         decoded = ll.read_image(path)
-        model.run(sample := Sample(decoded.image, decoded.size))
+        model.run(sample := sample_of(decoded))
         both = np.array([sample.box, box_of(ll.read_mask(mask))])
         shared = (both[:, 2:].min(axis=0) - both[:, :2].max(axis=0)).clip(0).prod()
         overlaps.append(shared / ((both[:, 2:] - both[:, :2]).prod(axis=1).sum() - shared))

@@ -36,11 +36,11 @@ PEERS = Path(__file__).parent / "peers"
 NETWORKS = [(step.encoder, step.size) for step in ll.load_model().recipe.steps]
 
 
-def fastai(arguments, path, repeats=1, networks=NETWORKS):
+def fastai(arguments, path, repeats=1):
     script = [sys.executable, PEERS / "fastai_scores.py"]
-    learner = arguments.work / ("+".join(f"{n}-{h}x{w}" for n, (h, w) in networks) + ".pkl")
+    learner = arguments.work / ("+".join(f"{n}-{h}x{w}" for n, (h, w) in NETWORKS) + ".pkl")
     if not learner.exists():
-        cost(*script, "export", copies(arguments, 100), learner, json.dumps(networks))
+        cost(*script, "export", copies(arguments, 100), learner, json.dumps(NETWORKS))
     return cost(*script, "score", path, learner, repeats=repeats)
 
 
@@ -89,8 +89,6 @@ def peers(arguments):
             )
         else:
             yield against("the same", ours, "decoding alone plus networks alone", limit(folder))
-            lighter = fastai(arguments, folder, networks=NETWORKS[:1])
-            yield against("the same", ours, "fastai, the first network alone", lighter)
         yield against(
             f"full `analyze`, {job}", analyze(arguments, folder), "fastai, scores alone", theirs
         )
@@ -107,6 +105,41 @@ def limit(folder):
     sum(ordered_map(lambda file: ll.read_image(file, NETWORKS[0][1]).orientation, files))
     sum(ordered_map(lambda _: sum(len(graph(pixels)) for graph, pixels in looks), files))
     return Cost(time.perf_counter() - start, megabytes=0)
+
+
+def kernels(arguments):
+    import torch
+
+    from lesionlab.cli.process import keep_freed_memory
+    from lesionlab.training.networks.encoders import create_encoder
+    from lesionlab.training.networks.hardware import choose_device, mixed_precision
+    from lesionlab.training.networks.kernels import depthwise, use_fast_kernels
+    from lesionlab.training.networks.lesion_net import LesionNet
+
+    def only_depthwise(network):
+        for layer in network.modules():
+            if type(layer) is torch.nn.Conv2d and depthwise.fits(layer):
+                layer.__class__ = depthwise.DepthwiseConv
+
+    yield "EfficientNet-B0 at 224x288, forward and backward", "images a second"
+    keep_freed_memory()
+    (name, size), device = NETWORKS[0], choose_device("cpu")
+    batches = [torch.randint(256, (24, *size, 3), dtype=torch.uint8)] * 5
+    for title, change in (
+        ("PyTorch alone", lambda _: None),
+        ("with the depthwise kernel", only_depthwise),
+        ("with all the kernels", use_fast_kernels),
+    ):
+        encoder = create_encoder(name, pretrained=False, drop_path=0.15)[0]
+        network = LesionNet(encoder, size, 8, outline=True, dropout=0.3, frozen_stride=4)
+        change(network.to(memory_format=torch.channels_last).train())
+
+        def learn(batch, network=network):
+            with mixed_precision(device):
+                outputs = network(batch)
+            sum(output.float().mean() for output in outputs.values()).backward()
+
+        yield title, f"{24_000 / milliseconds(learn, batches):.0f}"
 
 
 def growth(arguments):
@@ -328,4 +361,4 @@ def cluster(arguments):
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, [peers, growth, archive, commands, algorithms, server, cluster])
+    run_sections(__doc__, [peers, kernels, growth, archive, commands, algorithms, server, cluster])

@@ -195,7 +195,7 @@ def limits(arguments):
 def leaks(arguments):
     yield "balanced accuracy, five folds of the `train` rows", "by lesion", "by image (leaky)"
     data = ham10000(arguments.data).for_training()
-    # Each lesion takes another's label, so that only remembering a lesion can beat chance.
+    # Each lesion takes another's label, so that only cached_by_image a lesion can beat chance.
     shuffled = (
         data.table["label"]
         .groupby(data.lesions)

@@ -102,7 +102,9 @@ def similar(arguments):
     """MILK10k's test lesions against its training lesions, among the model's classes."""
     model = ll.load_model(arguments.model)
     data = ll.load_dataset(
-        arguments.data / "milk10k", split=arguments.data / "tables/fixed_split.csv"
+        arguments.data / "milk10k",
+        split=arguments.data / "tables/fixed_split.csv",
+        label_map={"SCCKA": "SCC"},
     )
     data = data.subset(data.table["label"].isin(model.classes))
     asked = data.table["split"] == "test"

@@ -9,7 +9,7 @@ import pytest
 
 import lesionlab as ll
 from lesionlab.cli import app
-from lesionlab.training.recipe_files import load_recipe
+from lesionlab.pipeline.recipe_files import load_recipe
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
@@ -39,6 +39,14 @@ def test_tutorials_run(tutorial, tmp_path):
     assert list(tmp_path.glob("*/report.html"))
 
 
+@pytest.mark.skipif(not find_spec("torch"), reason="needs the train extra")
+def test_the_example_of_an_own_method_is_short_and_ranks_all_three(clinic):
+    script = ROOT / "examples" / "own_method.py"
+    done = subprocess.run([sys.executable, script, clinic], capture_output=True, text=True)
+    assert len(script.read_text().splitlines()) < 40 and done.returncode == 0, done.stderr
+    assert len(re.findall(r"^(my features|my network|paper) +[01]\.", done.stdout, re.M)) == 3
+
+
 def test_the_example_recipes_load(tmp_path):
     lengths = []
     for block in blocks("training.md", "toml"):
@@ -55,7 +63,7 @@ def test_every_option_is_documented():
         for name in p.opts
         if name.startswith("--")
     }
-    assert not {name for name in options if name not in "".join(PAGES.values())}
+    assert options <= set(re.findall(r"--[a-z-]+", "".join(PAGES.values())))
 
 
 def test_links_and_named_functions_exist():

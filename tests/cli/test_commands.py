@@ -40,7 +40,10 @@ def test_info(cli):
         ("analyze one --device tpu", "no device 'tpu'"),
         ("analyze one --mm-per-pixel 0", "positive"),
         ("info bad.lesion", "bad.lesion is damaged"),
-        ("segment one --algorithm magic --out o", "choose from otsu"),
+        (
+            "segment one --algorithm magic --out o",
+            "choose from borders, grabcut, neutrosophic, otsu, skin",
+        ),
         ("features one --set magic --out f.csv", "choose from"),
         ("train one --method fine-knn --out m.lesion", "only the class x"),
         (

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import lesionlab as ll
 from lesionlab.images.geometry import resize
-from lesionlab.images.surround import into_frame, lit_window
+from lesionlab.images.surround import into_frame, lit_window, unpadded_window
 
 SKIN = np.full((60, 80, 3), (200, 150, 130), np.uint8)
 MARGINS = st.tuples(st.integers(0, 30), st.integers(0, 30))
@@ -16,6 +16,14 @@ MARGINS = st.tuples(st.integers(0, 30), st.integers(0, 30))
 def test_black_margins_are_cut_away(rows, columns):
     framed = np.pad(SKIN, (rows, columns, (0, 0)), constant_values=8)
     assert np.array_equal(framed[lit_window(framed)], SKIN)
+
+
+@given(MARGINS, MARGINS, st.sampled_from([(255, 255, 255), (128, 128, 128), (20, 60, 200)]))
+def test_padding_is_cut_away_but_even_skin_is_not(rows, columns, colour):
+    framed = np.full((60 + sum(rows), 80 + sum(columns), 3), colour, np.uint8)
+    (inner := framed[rows[0] :][:60, columns[0] :][:, :80])[:] = SKIN
+    inner[20:40, 30:50] = 40
+    assert np.array_equal(framed[unpadded_window(framed)], inner)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 900), (451, 601)])
@@ -44,10 +52,12 @@ def test_a_map_returns_to_its_place():
 
 
 @pytest.mark.parametrize("margins", [((90, 30), (150, 60)), ((200, 130), (0, 0))])
-def test_a_surround_changes_neither_scores_nor_outline(margins):
+@pytest.mark.parametrize("level", [0, 255])
+def test_a_surround_changes_neither_scores_nor_outline(margins, level):
     image = draw_lesion(1, size=(225, 300))[0]
     plain, framed = (
-        ll.analyze(i, input_check=False) for i in (image, np.pad(image, (*margins, (0, 0))))
+        ll.analyze(i, input_check=False)
+        for i in (image, np.pad(image, (*margins, (0, 0)), constant_values=level))
     )
     moved = np.pad(plain.mask, margins)
     assert (moved & framed.mask).sum() / (moved | framed.mask).sum() > 0.9

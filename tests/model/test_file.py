@@ -35,10 +35,10 @@ def test_no_paths_or_ids_are_stored_and_kept_vectors_are_declared(svm_file, clin
 
 def test_the_bundled_model():
     card = ll.model_card()
-    assert card["classes"] == ["MEL", "NV", "BCC", "AKIEC", "BKL", "DF", "VASC"]
+    assert card["classes"] == ["MEL", "NV", "BCC", "AKIEC", "BKL", "DF", "VASC", "SCC"]
     assert (card["licence"], card["flag"]["concerning"]) == (
         "CC BY-NC 4.0",
-        ["MEL", "BCC", "AKIEC"],
+        ["MEL", "BCC", "AKIEC", "SCC"],
     )
     assert file.BUNDLED.stat().st_size <= 25_000_000
     assert b"site-packages" not in file.BUNDLED.read_bytes()

@@ -16,6 +16,7 @@ UNSUITABLE = {
     "burnt": (cv2.convertScaleAbs(IMAGE, alpha=1.5, beta=150), "overexposed"),
     "blurred": (cv2.GaussianBlur(IMAGE, (0, 0), 12), "blurred"),
     "tiny": (IMAGE[::20, ::20], "too small"),
+    "greyscale": (IMAGE[..., [1, 1, 1]], "greyscale"),
     "cat": (data.chelsea(), ""),
     "coffee": (data.coffee(), ""),
 }
@@ -33,6 +34,30 @@ def test_refusals_give_a_reason_and_no_diagnosis(case, own, svm_file):
         "not_assessed",
     )
     assert result.reason and reason in result.reason
+
+
+def test_a_model_that_was_trained_on_greyscale_accepts_it(halves, tmp_path):
+    paths = [str(tmp_path / f"{number}.png") for number in range(len(halves[0]))]
+    for source, path in zip(halves[0].table["path"], paths, strict=True):
+        Image.open(source).convert("L").save(path)
+    model = ll.train(ll.Dataset(halves[0].table.assign(path=paths)), "color-texture-svm")
+    assert ll.analyze(paths, model).table()["status"].eq("ok").mean() > 0.9
+
+
+def test_a_model_that_cannot_cut_padding_away_refuses_it(svm_file):
+    padded = np.pad(IMAGE, ((60, 60), (80, 80), (0, 0)), constant_values=255)
+    assert "margins" in ll.analyze(padded, svm_file).reason
+
+
+@pytest.mark.parametrize("own", [False, True])
+def test_two_lesions_never_get_below_threshold(own, svm_file):
+    model = ll.load_model(svm_file if own else None)
+    never = {"threshold": 2.0}
+    points = {name: point | never for name, point in model.manifest["image_types"].items()}
+    changed = {"flag": model.manifest["flag"] | never, "image_types": points}
+    changed["input_check"] = model.manifest["input_check"] | {"farthest": 1e9}
+    result = ll.analyze(np.hstack([IMAGE, IMAGE]), ll.Model(model.manifest | changed, model.parts))
+    assert result.flag == "not_assessed" and "more than one lesion" in result.reason
 
 
 def test_the_check_can_be_turned_off():

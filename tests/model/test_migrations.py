@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import lesionlab as ll
-from lesionlab.training.recipe_files import load_recipe
+from lesionlab.pipeline.recipe_files import load_recipe
 
 STORED = Path(__file__).with_name("version_1")
 SCORES = json.loads((STORED / "scores.json").read_text())

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from lesionlab.model.calibration import Calibration
+from lesionlab.model.calibration import Calibration, Flag
 from lesionlab.training.calibration import cross_fitted_scores, fit_calibration, flag_threshold
 
 RNG = np.random.default_rng(0)
@@ -35,6 +35,14 @@ def test_cross_fitting_hides_a_rows_own_group():
         cross_fitted_scores(values, labels, np.ones(60), groups) for values in (raw, changed)
     )
     assert (first[0] == second[0]).all() and (first[2:] != second[2:]).any()
+
+
+@pytest.mark.parametrize(
+    ("limit", "flag"), [(0.375, "high"), (0.376, "below_threshold"), (None, "not_assessed")]
+)
+def test_a_score_at_the_threshold_is_flagged(limit, flag):
+    scores = np.array([0.25, 0.625, 0.125])
+    assert Flag(["MEL", "BCC"], 0.95, limit)(scores, ["MEL", "NV", "BCC"]) == flag
 
 
 def threshold(scores, lesions=None, sources=None):

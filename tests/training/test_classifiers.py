@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from sklearn.datasets import make_classification
 
+from lesionlab.pipeline.recipe_files import PRESETS
 from lesionlab.runtime.classical import outputs
 from lesionlab.training.classical.export import export_estimator
 from lesionlab.training.classical.presets import make_preset
-from lesionlab.training.recipe_files import PRESETS
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

@@ -11,7 +11,7 @@ import pytest
 from tiny import TINY
 
 import lesionlab as ll
-from lesionlab.pipeline.steps.network import Optimizer
+from lesionlab.pipeline.network_steps import Optimizer
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
 
@@ -165,7 +165,7 @@ def test_an_interrupted_run_is_usable_and_resumes_to_the_same_model(halves, samp
         **run,
     )
     assert min(shares) > 0.7 and resumed.digest == straight.digest
-    assert [path.name for path in tmp_path.iterdir()] == ["m.lesion"]
+    assert [path.name for path in tmp_path.glob("[!.]*")] == ["m.lesion"]
 
 
 def test_an_interrupted_run_spares_an_earlier_model(halves, svm_file, tmp_path):

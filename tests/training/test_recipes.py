@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lesionlab import LesionlabError
-from lesionlab.pipeline.steps import STEPS
-from lesionlab.training.recipe_files import load_recipe
+from lesionlab.pipeline.recipe_files import load_recipe
+from lesionlab.pipeline.registry import all_steps
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_presets_options_and_encoders():
 
 values = st.sampled_from([1, -1, 0.5, "x", True, [], [64, 64], ["a"]])
 entries = st.tuples(
-    st.sampled_from([*STEPS, "x"]),
+    st.sampled_from([*all_steps(), "x"]),
     st.dictionaries(st.sampled_from(["size", "preset", "dropout", "x"]), values, max_size=1),
 )
 

@@ -1,14 +1,12 @@
 """The command line. It only parses options, calls the library and prints."""
 
-import io
 import logging
-import os
 import sys
-import warnings
 
 import click
 
 from lesionlab.cli import data_commands, image_commands, model_commands, page_commands
+from lesionlab.cli.process import plugin, set_up_process
 from lesionlab.cli.terminal import clear_progress
 from lesionlab.core.errors import LesionlabError
 from lesionlab.core.progress import log
@@ -30,6 +28,7 @@ app = click.version_option(__version__, message="lesionlab %(version)s")(
                 model_commands.train,
                 model_commands.calibrate,
                 model_commands.info,
+                model_commands.export,
             ),
             *(page_commands.serve, page_commands.change),
         ],
@@ -41,6 +40,8 @@ app = click.version_option(__version__, message="lesionlab %(version)s")(
         },
     )
 )
+for _command in app.commands.values():
+    plugin(_command)
 
 
 class _Messages(logging.Handler):
@@ -52,17 +53,7 @@ class _Messages(logging.Handler):
 def main(arguments: list[str] | None = None) -> None:
     log.handlers, log.propagate = [_Messages()], False
     log.setLevel(logging.INFO)
-    # Windows gives redirected output a code page that lacks most of the world's letters.
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    # We set the size limit, and give a damaged file its reason.
-    warnings.filterwarnings("ignore", module=r"PIL\.")
-    # We run an image per core; libraries that also spread each call would only compete.
-    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # PyTorch's threads spin while they wait, which cripples training on a busy machine.
-    os.environ.setdefault("GOMP_SPINCOUNT", "20000")
+    set_up_process(training=bool({"train", "compare"} & {*(arguments or sys.argv[1:])[:1]}))
     try:
         sys.exit(app(arguments, prog_name="lesionlab", standalone_mode=False) or 0)
     except click.ClickException as error:

@@ -67,7 +67,7 @@ def audit(data: Any, out: str) -> None:
     """Find repeats, leaks, conflicts and bad files."""
     with showing_progress() as progress:
         found = lesionlab.audit(data, out=out, progress=progress)
-    _conclude(found, out, incomplete=bool(found.findings["Unreadable files"]))
+    _conclude(found, out, incomplete=found.unreadable > 0)
 
 
 @command

@@ -29,7 +29,7 @@ _ROWS_SHOWN = 20  # when results.csv has the rest
 @shared.flag("--isic-submission", "Also write the challenge's table, and masks of refused images.")
 def analyze(out: str | None, prior: str, no_input_check: bool, **options: Any) -> None:
     """Outline, measure and score images."""
-    from lesionlab.inference.analyze import Analysis
+    from lesionlab.inference.analysis import Analysis
 
     if options["stages"] and not out:
         raise LesionlabError("--stages writes pictures; add --out DIR.")
@@ -112,7 +112,7 @@ def _report(results: Iterable[Any], out: str) -> None:
 @command
 @shared.with_images
 @shared.out_folder
-@option("--algorithm", help="otsu, borders, grabcut, neutrosophic or skin.")
+@option("--algorithm", help="otsu, borders, grabcut, neutrosophic, skin or a plugin's.")
 @shared.stored_frame
 def segment(**options: Any) -> None:
     """Write a mask for each image."""
@@ -125,7 +125,10 @@ def segment(**options: Any) -> None:
 @command
 @shared.with_images
 @option(
-    "--set", "name", required=True, help="abcd, color-texture, edge-color-texture or embedding."
+    "--set",
+    "name",
+    required=True,
+    help="abcd, color-texture, edge-color-texture, embedding or a plugin's.",
 )
 @option("--out", required=True, metavar="FILE", help="A .csv or .npz file.")
 @shared.measuring

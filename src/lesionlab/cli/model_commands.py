@@ -61,13 +61,22 @@ def calibrate(data: Any, **options: Any) -> None:
 
 
 @command
+@shared.model
+@option("--out", required=True, metavar="FILE", help="The .onnx file to write.")
+def export(model: str | None, out: str) -> None:
+    """Write a model as one ONNX file that needs nothing of lesionlab."""
+    lesionlab.export(out, model)
+    print(f"The graph is in {out}.")
+
+
+@command
 @argument("file", required=False)
 @option("--json", "as_json", is_flag=True, help="Print JSON.")
 @shared.flag("--methods", "List recipes, steps and presets instead.")
 def info(file: str | None, as_json: bool, methods: bool) -> None:
     """Print a model's card. Default: the bundled model's."""
     if methods:
-        from lesionlab.training.catalogue import catalogue, catalogue_text
+        from lesionlab.pipeline.catalogue import catalogue, catalogue_text
 
         print(json.dumps(catalogue(), indent=2) if as_json else catalogue_text())
         return

@@ -54,7 +54,7 @@ measuring = together(
 )
 training = together(
     option("--time-limit", help="Such as 90s, 10m or 2h. Default: 10m."),
-    option("--epochs", type=int, help="Train this many passes instead, which repeats exactly."),
+    option("--epochs", type=int, help="Train this many epochs instead, which repeats exactly."),
     seed,
     option(
         "--option",

@@ -12,6 +12,7 @@ from lesionlab.core.progress import Progress
 
 _QUIET_SECONDS = 1  # a quick job shows no progress
 _LOG_SECONDS = 15
+_BAR = "{desc}: {percentage:.0f}% |{bar}|{postfix}, {remaining} left"
 
 
 @contextmanager
@@ -28,14 +29,22 @@ def showing_progress() -> Iterator[Progress]:
             phase_now, first = phase, (now, done)
         if now - shown < pause or done <= first[1]:
             return
-        left = round((now - first[0]) * (1 - done) / (done - first[1]))
-        detail, shown = f"{detail}, {left // 60}m {left % 60:02d}s left", now
-        line = f"{phase}: {done:.0%}, {detail}"
+        from tqdm import tqdm  # only now, so that a quick job never pays for the import
+
+        shown, width = now, shutil.get_terminal_size().columns - 1 if live else None
+        line = tqdm.format_meter(
+            done,
+            1,
+            now - first[0],
+            width,
+            phase,
+            postfix=detail,
+            initial=first[1],
+            bar_format=_BAR if live else _BAR.replace(" |{bar}|", ""),
+        )
         if live:
             # The cursor goes back, so that whatever is printed next takes this line's place.
-            print(
-                f"\x1b[K{line[: shutil.get_terminal_size().columns - 1]}", end="\r", file=sys.stderr
-            )
+            print(f"\x1b[K{line}", end="\r", file=sys.stderr)
         else:
             print(line, file=sys.stderr)
         sys.stderr.flush()

@@ -52,6 +52,7 @@ _BEGINNINGS = {
     "change": [rb'{\s+"aligned": (true|false),\s+"area_ratio"', _TITLE % b"Change"],
     "train": _MODEL,
     "calibrate": _MODEL,
+    "export": [rb"\x08.\x12\x09lesionlab"],
 }
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from lesionlab.core.errors import LesionlabError, some
 from lesionlab.core.progress import log
@@ -47,7 +48,7 @@ class Dataset:
         return classes_among(self.table["label"].unique())
 
     @cached_property
-    def groups(self) -> Array:
+    def groups(self) -> NDArray[np.intp]:
         """A number per row, shared by the images of a patient or lesion, and by copies."""
         return np.arange(len(self)) if self.leaky else find_groups(self.table)
 
@@ -131,7 +132,7 @@ class Dataset:
         tested.table["split"] = "test"
         return train, tested
 
-    def folds(self, count: int, seed: int = 0) -> Array:
+    def folds(self, count: int, seed: int = 0) -> NDArray[np.intp]:
         """A fold number, from 0, for each row, grouped and stratified like `split`.
 
         The rows marked `test` and their groups are in no fold, and get -1.

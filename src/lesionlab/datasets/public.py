@@ -9,6 +9,7 @@ import pandas as pd
 
 from lesionlab.core.types import Array
 from lesionlab.datasets.tables import find_column
+from lesionlab.model.manifest import Credit
 
 NON_COMMERCIAL = "CC BY-NC 4.0"
 
@@ -70,7 +71,7 @@ def image_types(table: pd.DataFrame) -> Array:
     return types.astype(str)
 
 
-def credits(table: pd.DataFrame) -> list[dict[str, object]]:
+def credits(table: pd.DataFrame) -> list[Credit]:
     """Name, credit, licence and image count of each collection among the rows."""
     stated = (
         table[column]
@@ -86,4 +87,7 @@ def credits(table: pd.DataFrame) -> list[dict[str, object]]:
         )
         for path, source, licence in zip(table["path"], table["source"], stated, strict=True)
     ]
-    return [vars(c) | {"images": int(n)} for c, n in pd.Series(found).value_counts().items()]
+    return [
+        Credit(name=c.name, credit=c.credit, licence=c.licence, images=int(n))
+        for c, n in pd.Series(found).value_counts().items()
+    ]

@@ -58,7 +58,7 @@ def find_repeats(
 def _features(files: list[str], keys: list[bytes], progress: Progress) -> list[Array]:
     # Imported here, since a result from the cache needs no model.
     from lesionlab.model.model import as_model
-    from lesionlab.pipeline.sample import Sample
+    from lesionlab.pipeline.runner import run_steps, sample_of
 
     model = as_model(None)
     keys = [cache_key("features", model.digest, key.hex()) for key in keys]
@@ -68,9 +68,7 @@ def _features(files: list[str], keys: list[bytes], progress: Progress) -> list[A
 
     def describe(number: int) -> tuple[bytes, bytes]:
         decoded = read_image(files[number], _DECODE_SIZE)
-        sample = Sample(decoded.image, decoded.size)
-        for action in actions:
-            action(sample)
+        sample = run_steps(actions, sample_of(decoded))
         assert sample.appearance is not None
         vector = np.concatenate([sample.appearance, np.sqrt(sample.features["embedding"].clip(0))])
         return keys[number], vector.astype(np.float16).tobytes()

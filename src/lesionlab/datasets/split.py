@@ -26,11 +26,31 @@ def split(
     hold_out: tuple[str, str] | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """A table of `image`, `split` and `group`. Rows that the data marks `test` stay so.
+    """Split by patient, lesion and copies, keeping each class's share. Test rows stay test rows.
 
-    With `folds` it also has `fold` for the other rows; fold 1 is `test` if none was marked.
-    `hold_out=(column, value)` makes the test side of those rows, and of their patients' other
-    images.
+    Parameters
+    ----------
+    data
+        A data set, a folder or a label table.
+    out
+        A split file to write.
+    test, val
+        The shares of test images, and of images for a fixed inner holdout.
+    folds
+        Number the other rows' folds instead. Fold 1 is `test` if no row was marked so.
+    hold_out
+        A column and a value. Those rows, and their patients' other images, become the test side.
+    seed
+        Seeds the draw.
+
+    Returns
+    -------
+    pd.DataFrame
+        A table of `image`, `split` and `group`, and with `folds` also `fold`.
+
+    Examples
+    --------
+    >>> split("clinic", hold_out=("site", "north"), out="split.csv")  # doctest: +SKIP
     """
     if not isinstance(data, Dataset):
         data = load_dataset(data, strict=False, files=False, replacing=[out] if out else [])

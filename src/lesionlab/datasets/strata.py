@@ -1,6 +1,7 @@
 """Dividing rows by a metadata column, for results by subgroup."""
 
 import re
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -67,6 +68,13 @@ def _one_spelling(cells: pd.Series) -> pd.Series:
 
 def usual_strata(table: pd.DataFrame) -> dict[str, dict[str, Array]]:
     """Source, age, sex, site and skin type, as far as the table records them."""
-    found = {title: find_column(table, names) for title, names in _USUAL.items()}
-    divided = {title: strata(table[column]) for title, column in found.items() if column}
+    divided = {}
+    for title, names in _USUAL.items():
+        # Collections name age and sex differently; their scales of site and skin type differ too.
+        columns = list(dict.fromkeys(filter(None, (find_column(table, [n]) for n in names))))
+        cells = [blank_missing(table[c]) for c in columns[: None if title in ("age", "sex") else 1]]
+        if cells:
+            divided[title] = strata(
+                reduce(lambda known, more: known.mask(known == "", more), cells)
+            )
     return {title: parts for title, parts in divided.items() if len(parts) > 1}

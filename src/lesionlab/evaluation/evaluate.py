@@ -10,19 +10,23 @@ from lesionlab.core.files import AnyPath, check_writable
 from lesionlab.core.progress import Progress, silent, tracked
 from lesionlab.core.types import Array, Mask
 from lesionlab.datasets.dataset import Dataset
+from lesionlab.datasets.frames import Table, as_file
 from lesionlab.datasets.label_sets import label_indices
 from lesionlab.datasets.loading import as_dataset
 from lesionlab.datasets.predictions import read_predictions
+from lesionlab.datasets.rows import Row, rows_of
 from lesionlab.evaluation.report import Evaluation, Outcome, check_by, evaluation_outputs
 from lesionlab.features.frame import Frame, look_at_frame
 from lesionlab.images.decode import read_image, read_mask
 from lesionlab.images.fingerprint import fingerprint
 from lesionlab.images.geometry import resize, same_aspect, shape_of
+from lesionlab.images.sources import is_path
 from lesionlab.inference.analyzer import Analyzer, Prior, among
 from lesionlab.inference.batch.outputs import find_masks
 from lesionlab.metrics.masks import mask_scores
 from lesionlab.model.model import Model, as_model
 from lesionlab.parallel.threads import ordered_map
+from lesionlab.pipeline.runner import sample_of
 from lesionlab.pipeline.sample import Sample
 from lesionlab.training.held_out import outline_scores
 from lesionlab.training.leakage import overlap_notes, read_seen_rows, seen_rows
@@ -32,43 +36,73 @@ _GLANCE = 16  # images
 
 def evaluate(
     model: Model | AnyPath | None,
-    data: Dataset | AnyPath,
+    data: Dataset | Table,
     *,
-    predictions: AnyPath | None = None,
+    predictions: Table | None = None,
     predicted_masks: AnyPath | None = None,
     out: AnyPath | None = None,
     classes: Sequence[str] | None = None,
-    by: Sequence[str] = (),
+    by: str | Sequence[str] = (),
     prevalence: float | None = None,
     allow_overlap: bool = False,
     views: int = 1,
     progress: Progress = silent,
 ) -> Evaluation:
-    """Score the `test` rows, or every row where the data has no split.
+    """Score a model, predictions or masks on the `test` rows, or on all if there is no split.
 
-    `model=None` means the bundled model, unless `predictions` or `predicted_masks` is given.
-    With `classes`, the scores are shared among those only; the flag still rests on all.
+    Parameters
+    ----------
+    model
+        A model or its path. None means the bundled model, unless there are predictions or masks.
+    data
+        A data set, a folder, a label table or a DataFrame.
+    predictions
+        A table or DataFrame with an image column and a column of scores for each class.
+    predicted_masks
+        A folder of masks.
+    out
+        A folder for `metrics.json`, `predictions.csv` and `report.html`.
+    classes
+        Score among these classes only. The flag still rests on all.
+    by
+        A column, or several, for each of whose values the results are given too.
+    prevalence
+        The share of concerning lesions at which to state predictive values.
+    allow_overlap
+        Score even images that trained the model.
+    views, progress
+        As for `analyze`.
+
+    Returns
+    -------
+    Evaluation
+        The figures, with 95% intervals by group.
+
+    Examples
+    --------
+    >>> evaluate("ours.lesion", "clinic/test", by="sex").balanced_accuracy  # doctest: +SKIP
     """
-    if model is not None and (predictions or predicted_masks):
+    has_table = predictions is not None
+    if model is not None and (has_table or predicted_masks):
         raise LesionlabError("Give --model, or --predictions and --predicted-masks, not both.")
     if prevalence is not None and not 0 < prevalence < 1:
         raise LesionlabError(
             f"--prevalence must lie between 0 and 1, such as 0.05, not {prevalence}."
         )
-    data = as_dataset(data, files=not predictions).for_testing()
-    check_by(data, by)
+    data = as_dataset(data, files=not has_table).for_testing()
+    by, table_file = check_by(data, by), predictions if is_path(predictions) else None
     if out is not None:
         check_writable(Path(out), folder=True)
-        evaluation_outputs(out, data, [predictions, *data.tables])
-    if predictions or predicted_masks:
+        evaluation_outputs(out, data, [table_file, *data.tables])
+    if has_table or predicted_masks:
         scored, outcomes = (
-            outcomes_of_table(Path(predictions), data, classes)
-            if predictions
+            outcomes_of_table(predictions, data, classes)
+            if predictions is not None
             else ([], [Outcome() for _ in range(len(data))])
         )
         if predicted_masks:
             _score_masks(Path(predicted_masks), data, outcomes, progress)
-        name = Path(predictions or predicted_masks or "").name
+        name = Path(table_file or predicted_masks or "the DataFrame").name
         found = Evaluation(data, outcomes, scored, name, by=by, prevalence=prevalence)
     else:
         model = as_model(model)
@@ -90,7 +124,8 @@ def evaluate(
 
 def outcome_of(model: Model, sample: Sample, frame: Frame, truth: Mask | None) -> Outcome:
     """Of a sample that has been through the model. A refusal is noted, and changes no score."""
-    (scores, flag), reason = model.judge(sample), model.check(sample, frame)
+    scores, flag = model.judge(sample)
+    reason = model.check(sample, frame, flag)
     status = "unsuitable" if reason else "ok"
     outline = {} if truth is None else outline_scores(sample, truth)
     return Outcome(scores.tolist(), flag, status, reason, outline, sample.image_type)
@@ -109,13 +144,13 @@ def outcomes_of_model(
     decode = analyzer.decode
     outlines = "mask" in model.recipe.provides()
 
-    def run(row: tuple[str, str]) -> tuple[Outcome, Array | None]:
+    def run(row: Row) -> tuple[Outcome, Array | None]:
         try:
-            decoded = decode(row[0])
-            truth = read_mask(row[1], decoded) if row[1] and outlines else None
+            decoded = decode(row.path)
+            truth = read_mask(row.mask, decoded) if row.mask and outlines else None
         except UnreadableImageError as error:
             return Outcome(status="unreadable", reason=str(error)), None
-        model.raw_scores(sample := Sample(decoded.image, decoded.size, views=views))
+        model.raw_scores(sample := sample_of(decoded, row.metadata, views=views))
         outcome = outcome_of(model, sample, look_at_frame(decoded.image), truth)
         if classes:
             outcome.scores = analyzer.weigh(np.array(outcome.scores)).tolist()
@@ -126,7 +161,7 @@ def outcomes_of_model(
         few = data.subset(np.arange(len(data)) % (len(data) // _GLANCE) == 0)
         if read_seen_rows(model, few, decode, silent).any():
             overlap_notes(model, data, read_seen_rows(model, data, decode, progress), allowed=False)
-    results = ordered_map(run, zip(data.table["path"], data.table["mask"], strict=True))
+    results = ordered_map(run, rows_of(data))
     done = list(tracked(results, len(data), "Scoring", progress))
     seen = seen_rows(model.fingerprints, data, [found for _, found in done])
     notes = overlap_notes(model, data, seen, allowed=allow_overlap)
@@ -136,7 +171,7 @@ def outcomes_of_model(
 
 
 def outcomes_of_table(
-    path: Path, data: Dataset, classes: Sequence[str] | None = None
+    table: Table, data: Dataset, classes: Sequence[str] | None = None
 ) -> tuple[list[str], list[Outcome]]:
     labelled = (data.table["label"] != "").to_numpy()
     if not labelled.any():
@@ -144,9 +179,10 @@ def outcomes_of_table(
             "These images have no labels to score the predictions against; "
             "name a table with --labels."
         )
-    found = read_predictions(path, data.subset(labelled))
-    chosen = among(classes, found.classes)
-    label_indices(data.table["label"], chosen, "--classes" if classes else str(path))
+    with as_file(table) as path:
+        found = read_predictions(path, data.subset(labelled))
+        chosen = among(classes, found.classes)
+        label_indices(data.table["label"], chosen, "--classes" if classes else str(path))
     scores = found.scores[:, [found.classes.index(name) for name in chosen]]
     if classes and (scores >= 0).all():
         scores = scores / scores.sum(axis=1, keepdims=True).clip(1e-300)
@@ -181,5 +217,5 @@ def _score_masks(folder: Path, data: Dataset, outcomes: list[Outcome], progress:
         "Scoring",
         progress,
     )
-    for row, overlap in zip(table.index, scored, strict=True):
-        outcomes[row].overlap = overlap
+    for row, figures in zip(table.index, scored, strict=True):
+        outcomes[row].outline = figures

@@ -4,12 +4,21 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from lesionlab.core.errors import LesionlabError, some
+from lesionlab.core.figures import (
+    ClassFigures,
+    FlagFigures,
+    Intervals,
+    LesionFigures,
+    Metrics,
+    Refusals,
+    SubgroupFigures,
+)
 from lesionlab.core.files import AnyPath, folders_of, write_csv, write_json, write_text
 from lesionlab.core.outputs import Outputs
 from lesionlab.core.types import Array
@@ -36,12 +45,43 @@ class Outcome:
     flag: str = "not_assessed"
     status: str = "ok"
     reason: str = ""
-    overlap: dict[str, float] = field(default_factory=dict)
+    outline: dict[str, float] = field(default_factory=dict)  # Jaccard and the like
     image_type: str = ""
 
 
 class Evaluation:
-    """`metrics` is what `metrics.json` holds; its top-level figures are attributes too."""
+    """How a method did on labelled images.
+
+    `metrics` is what `metrics.json` holds, and `predictions` has a row for each image. The
+    top-level figures are attributes too; one that the data cannot give is None.
+    """
+
+    images: int
+    groups: int
+    unreadable: int
+    leaky: bool
+    notes: list[str]
+    intervals: Intervals
+    refusals: Refusals
+    balanced_accuracy: float | None = None
+    macro_auc: float | None = None
+    cancer_auc: float | None = None
+    accuracy: float | None = None
+    macro_specificity: float | None = None
+    one_against_rest_accuracy: float | None = None
+    calibration_error: float | None = None
+    per_class: dict[str, ClassFigures] | None = None
+    confusion_matrix: list[list[int]] | None = None
+    per_lesion: LesionFigures | None = None
+    flag: FlagFigures | None = None
+    by: dict[str, dict[str, SubgroupFigures]] | None = None
+    masks: int | None = None
+    jaccard: float | None = None
+    thresholded_jaccard: float | None = None
+    dice: float | None = None
+    pixel_sensitivity: float | None = None
+    pixel_specificity: float | None = None
+    pixel_accuracy: float | None = None
 
     def __init__(
         self,
@@ -57,9 +97,10 @@ class Evaluation:
     ) -> None:
         self.name, self.classes = name, list(classes)
         self._data = data
+        self.flattered = data.leaky or bool(notes)  # the caller's notes are all about leaks
         self.predictions = _table(data, outcomes, self.classes)
         readable = np.array([outcome.status != "unreadable" for outcome in outcomes])
-        self.metrics: dict[str, Any] = {
+        self._figures: dict[str, Any] = {
             "images": int(readable.sum()),
             "groups": len(set(data.groups[readable])),
             "unreadable": int((~readable).sum()),
@@ -99,21 +140,21 @@ class Evaluation:
                     f"{unlabelled:,} images have no label, and so no part in the class figures."
                 )
         if "jaccard" in self.predictions:
-            overlaps = {name: self.predictions[name].to_numpy(float) for name in MASK_FIGURES}
+            outlines = {name: self.predictions[name].to_numpy(float) for name in MASK_FIGURES}
             self._add(
-                means(overlaps, data.groups)
-                | {"masks": int(np.isfinite(overlaps["jaccard"]).sum())}
+                means(outlines, data.groups)
+                | {"masks": int(np.isfinite(outlines["jaccard"]).sum())}
             )
             for column, parts in divisions.items():
                 for value, rows in parts.items():
-                    found = means({"jaccard": overlaps["jaccard"][rows]}, data.groups[rows])
+                    found = means({"jaccard": outlines["jaccard"][rows]}, data.groups[rows])
                     _merge(
-                        self.metrics.setdefault("by", {})
+                        self._figures.setdefault("by", {})
                         .setdefault(column, {})
                         .setdefault(value, {"images": int(rows.sum())}),
                         found,
                     )
-            if without := int(readable.sum()) - self.metrics["masks"]:
+            if without := int(readable.sum()) - self._figures["masks"]:
                 self._note(
                     f"{without:,} images have no true mask, and so no part in the outline figures."
                 )
@@ -121,14 +162,17 @@ class Evaluation:
             raise LesionlabError(
                 "No readable image has a label or mask to score against; check the data."
             )
-        self.metrics["refusals"] = _refusals(data, self.predictions)
+        self._figures["refusals"] = _refusals(data, self.predictions)
+        self.metrics = cast(Metrics, self._figures)
+        for key, value in self._figures.items():
+            setattr(self, key, value)
 
     def _note(self, note: str) -> None:
-        self.metrics["notes"].append(note)
+        self._figures["notes"].append(note)
 
     def _add(self, figures: dict[str, Any]) -> None:
-        self.metrics["notes"] += figures.pop("notes", [])
-        _merge(self.metrics, figures)
+        self._figures["notes"] += figures.pop("notes", [])
+        _merge(self._figures, figures)
 
     def _judge_flag(
         self, labelled: Array, allowed: Array, concerning: Sequence[str], prevalence: float | None
@@ -155,7 +199,7 @@ class Evaluation:
             self._note("There is no flag, so its figures are those of a concerning top class.")
         elif not assessed.all():
             self._note(f"The flag's figures leave out {(~assessed).sum():,} not_assessed images.")
-        self.metrics["flag"] = flag_metrics(
+        self._figures["flag"] = flag_metrics(
             high[assessed],
             allowed[assessed],
             self.classes,
@@ -170,7 +214,7 @@ class Evaluation:
         self.scores = scores = rows[[f"p_{name}" for name in self.classes]].to_numpy(float)
         self._add(classification_metrics(truth, scores, self.classes, data.groups))
         if are_shares(scores):
-            self.metrics["calibration_error"] = calibration_error(truth, scores)
+            self._figures["calibration_error"] = calibration_error(truth, scores)
         lesions = pd.DataFrame(scores).assign(group=data.groups).groupby([data.lesions, truth])
         if lesions.ngroups < len(truth):
             merged = lesions.mean()
@@ -180,19 +224,14 @@ class Evaluation:
                 self.classes,
                 lesions["group"].first().to_numpy(),
             )
-            self.metrics["per_lesion"] = {
+            self._figures["per_lesion"] = {
                 k: found[k] for k in ("balanced_accuracy", "macro_auc", "accuracy", "intervals")
             } | {"lesions": lesions.ngroups}
         within = {
             c: {v: r[self.scored] for v, r in parts.items() if r[self.scored].any()}
             for c, parts in divisions.items()
         }
-        self.metrics["by"] = subgroup_metrics(truth, scores, self.classes, data.groups, within)
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in self.__dict__.get("metrics", {}):
-            raise AttributeError(name)
-        return self.metrics[name]
+        self._figures["by"] = subgroup_metrics(truth, scores, self.classes, data.groups, within)
 
     def __repr__(self) -> str:
         return evaluation_text(self.metrics)
@@ -265,7 +304,8 @@ def are_shares(scores: Array) -> bool:
     return bool((scores >= 0).all()) and np.allclose(scores.sum(axis=1), 1, atol=0.01)
 
 
-def check_by(data: Dataset, by: Sequence[str]) -> list[str]:
+def check_by(data: Dataset, by: str | Sequence[str]) -> list[str]:
+    by = [by] if isinstance(by, str) else by
     found = [find_column(data.table, [name]) for name in by]
     if None in found:
         offered = [
@@ -300,7 +340,7 @@ def _table(data: Dataset, outcomes: Sequence[Outcome], classes: list[str]) -> pd
         table[[f"p_{name}" for name in classes]] = scores
     if any(outcome.image_type for outcome in outcomes):
         table["image_type"] = [outcome.image_type for outcome in outcomes]
-    return table.join(pd.DataFrame([outcome.overlap for outcome in outcomes]))
+    return table.join(pd.DataFrame([outcome.outline for outcome in outcomes]))
 
 
 def _refusals(data: Dataset, table: pd.DataFrame) -> dict[str, Any]:

@@ -8,10 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import PIL.Image
+from numpy.typing import NDArray
 
 from lesionlab.core.errors import LesionlabError, UnreadableImageError, UnusableMaskError
 from lesionlab.core.files import AnyPath
-from lesionlab.core.types import Array, Image, Mask, Size
+from lesionlab.core.types import Array, Mask, Size
 from lesionlab.images.encode import is_ours
 from lesionlab.images.formats import open_picture
 from lesionlab.images.geometry import lies_across, same_aspect, shape_of, to_upright
@@ -25,7 +26,7 @@ _QUARTER_TURNS = (5, 6, 7, 8)
 
 @dataclass(frozen=True)
 class Decoded:
-    image: Image  # upright, and possibly smaller than the original
+    image: NDArray[np.uint8]  # upright, and possibly smaller than the original
     size: Size  # of the upright original
     orientation: int = 1  # the EXIF turn that was applied
     path: str = ""
@@ -34,10 +35,24 @@ class Decoded:
 
 
 def read_image(source: AnyPath | bytes, at_least: Size | None = None) -> Decoded:
-    """Decode a file, or its content, to upright 8-bit sRGB.
+    """Decode an image to upright 8-bit sRGB, as every command does.
 
-    With `at_least`, detail beyond that size (in either orientation) may be skipped, which makes
-    large JPEGs several times faster.
+    Parameters
+    ----------
+    source
+        A file, or its content.
+    at_least
+        A height and width. Detail beyond it, in either orientation, may be skipped, which makes
+        large JPEGs several times faster.
+
+    Returns
+    -------
+    Decoded
+        The pixels as `image`, with the original's `size`.
+
+    Examples
+    --------
+    >>> read_image("mole.jpg").image.shape  # doctest: +SKIP
     """
     with _opened(source) as picture:
         return _decode(picture, at_least, "" if isinstance(source, bytes) else str(source))
@@ -54,10 +69,24 @@ def from_array(pixels: Array) -> Decoded:
 
 
 def read_mask(path: AnyPath, image: Decoded | AnyPath | None = None) -> Mask:
-    """Read a mask, or an outline from a COCO, LabelMe or YOLO file. See docs/images.md.
+    """Read a mask, or an outline from a COCO, LabelMe or YOLO file.
 
-    Given its image, the mask must have the image's shape, at any size. One that fits only the
-    image's stored frame is turned upright with it.
+    Parameters
+    ----------
+    path
+        The mask or outline file.
+    image
+        Its image. The mask must then have that shape, at any size. One that fits only the image's
+        stored frame is turned upright with it.
+
+    Returns
+    -------
+    Mask
+        A boolean array that is true on the lesion.
+
+    Examples
+    --------
+    >>> int(read_mask("mole_mask.png").sum())  # doctest: +SKIP
     """
     from lesionlab.images.outlines import holds_outlines, read_outline
 

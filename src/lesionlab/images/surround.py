@@ -7,24 +7,25 @@ from lesionlab.core.types import Array, Image, Size
 
 Window = tuple[slice, slice]
 
-_LINES = 64  # about as many rows are looked at
-_BLACK = 0.15  # of the brightest level
-_LIT_SHARE = 0.06  # of a line; less is a reflection or a caption
-_SMALLEST_FIELD = 0.2  # of each side
-_SMALLEST_PICTURE = 0.1  # of each side, within padding
-_EVEN = 18  # levels; compression ripples beside an edge
-_EVEN_SHARE = 0.8  # of a line; the rest may be a caption
+LINES = 64  # about as many rows are looked at
+BLACK = 0.15  # of the brightest level
+LIT_SHARE = 0.06  # of a line; less is a reflection or a caption
+SMALLEST_FIELD = 0.2  # of each side
+SMALLEST_PICTURE = 0.1  # of each side, within padding
+EVEN = 18  # levels; compression ripples beside an edge
+FLAT = 6  # levels, along the very edge
+EVEN_SHARE = 0.8  # of a line; the rest may be a caption
 
 
 def lit_window(image: Image) -> Window:
     """The rows and columns that remain without the black ones at the edges."""
-    stride = max(1, min(image.shape[:2]) // _LINES)
+    stride = max(1, min(image.shape[:2]) // LINES)
     levels = image[::stride, ::stride, 0]  # red, which even dark skin reflects
-    lit = levels > _BLACK * levels.max()
+    lit = levels > BLACK * levels.max()
     spans = []
     for axis, length in enumerate(image.shape[:2]):
-        lines = np.flatnonzero(lit.mean(axis=1 - axis) > _LIT_SHARE) * stride
-        if not len(lines) or lines[-1] - lines[0] < _SMALLEST_FIELD * length:
+        lines = np.flatnonzero(lit.mean(axis=1 - axis) > LIT_SHARE) * stride
+        if not len(lines) or lines[-1] - lines[0] < SMALLEST_FIELD * length:
             return np.s_[0 : image.shape[0], 0 : image.shape[1]]
         spans.append(slice(int(lines[0]), min(length, int(lines[-1]) + stride)))
     return spans[0], spans[1]
@@ -34,9 +35,9 @@ def unpadded_window(image: Image) -> Window:
     """The rows and columns that remain without even margins of a colour that skin never has."""
     spans = []
     for lines in (image, image.swapaxes(0, 1)):
-        lines = lines[:, :: max(1, lines.shape[1] // _LINES)]
+        lines = lines[:, :: max(1, lines.shape[1] // LINES)]
         start, stop = _padding(lines), len(lines) - _padding(lines[::-1])
-        if stop - start < _SMALLEST_PICTURE * len(lines):
+        if stop - start < SMALLEST_PICTURE * len(lines):
             return np.s_[0 : image.shape[0], 0 : image.shape[1]]
         spans.append(slice(start, stop))
     return spans[0], spans[1]
@@ -47,9 +48,9 @@ def _padding(lines: Image) -> int:
     colour = lines[0, 0].astype(np.int16)
 
     def even(some: Image) -> Array:
-        return (np.abs(some - colour).max(axis=-1) <= _EVEN).mean(axis=-1) >= _EVEN_SHARE
+        return (np.abs(some - colour).max(axis=-1) <= EVEN).mean(axis=-1) >= EVEN_SHARE
 
-    if colour[0] - colour[2] > _EVEN or np.ptp(lines[0], axis=0).max() > _EVEN // 3:
+    if colour[0] - colour[2] > EVEN or np.ptp(lines[0], axis=0).max() > FLAT:
         return 0  # skin is redder than blue, and no photograph's edge is as even as padding
     return int(np.append(even(lines), False).argmin())
 

@@ -1,155 +1,147 @@
-"""Analysing files, folders and arrays."""
+"""Analysing files, folders and images in memory."""
 
-import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
-from pathlib import Path
-from typing import Any
-
-import numpy as np
+from collections.abc import Mapping, Sequence
+from typing import TypedDict, Unpack, overload
 
 from lesionlab.core.errors import LesionlabError
-from lesionlab.core.files import AnyPath, check_writable, csv_writer
-from lesionlab.core.outputs import Outputs
+from lesionlab.core.files import AnyPath
 from lesionlab.core.progress import Progress, silent
-from lesionlab.core.types import Image
-from lesionlab.images.decode import from_array
-from lesionlab.inference.analyzer import Analyzer, Prior
-from lesionlab.inference.batch.outputs import images_in_table, plan_items
-from lesionlab.inference.batch.runner import Batch, Item
+from lesionlab.images.sources import Images, Pixels, as_images, is_path
+from lesionlab.inference.analysis import Analysis
+from lesionlab.inference.in_memory import one_or_many, results_in_memory
 from lesionlab.inference.result import Result, Results
-from lesionlab.inference.scale import own_scale_columns
-from lesionlab.model.model import Model, as_model
-
-JOURNAL = ".journal.sqlite"
+from lesionlab.model.model import Model
 
 
+class AnalyzeOptions(TypedDict, total=False):
+    out: AnyPath | None
+    prior: AnyPath | Mapping[str, float]
+    classes: Sequence[str] | None
+    input_check: bool
+    scores_only: bool
+    mm_per_pixel: float | None
+    masks: AnyPath | None
+    views: int
+    stages: bool
+    stored_frame: bool
+    isic_submission: bool
+    device: str
+    workers: int | None
+    scheduler: str | None
+    progress: Progress
+
+
+# Arrays and text are iterable too; the first match counts.
+@overload
+def analyze(  # type: ignore[overload-overlap]
+    source: Pixels, model: Model | AnyPath | None = None, **options: Unpack[AnalyzeOptions]
+) -> Result: ...
+@overload
+def analyze(  # type: ignore[overload-overlap]
+    source: AnyPath, model: Model | AnyPath | None = None, **options: Unpack[AnalyzeOptions]
+) -> Result | Results: ...
+@overload
 def analyze(
-    source: AnyPath | Iterable[AnyPath] | Image,
+    source: Images, model: Model | AnyPath | None = None, **options: Unpack[AnalyzeOptions]
+) -> Results: ...
+def analyze(
+    source: AnyPath | Pixels | Images,
     model: Model | AnyPath | None = None,
-    **options: Any,
-) -> Any:
-    """Analyse a file or RGB array, giving a Result, or a folder or list, giving Results.
+    *,
+    out: AnyPath | None = None,
+    prior: AnyPath | Mapping[str, float] = "equal",
+    classes: Sequence[str] | None = None,
+    input_check: bool = True,
+    scores_only: bool = False,
+    mm_per_pixel: float | None = None,
+    masks: AnyPath | None = None,
+    views: int = 1,
+    stages: bool = False,
+    stored_frame: bool = False,
+    isic_submission: bool = False,
+    device: str = "cpu",
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+) -> Result | Results:
+    """Outline, measure and score images.
 
-    The options are those of `Analysis`, which streams jobs too large to keep in memory.
+    Parameters
+    ----------
+    source
+        A file, a folder, an RGB array or a Pillow image, or a list of those.
+    model
+        A model or its path. The default is the bundled model.
+    out
+        A folder for `results.csv`, `masks/` and `report.html`. The same call resumes there.
+    prior
+        `equal`, `training`, a table, or a share for each class. It reweights the scores.
+    classes
+        Score among these classes only. Like `prior`, this never changes the flag.
+    input_check
+        Whether to refuse what the model cannot judge.
+    scores_only
+        Skip outlines, measurements and the report.
+    mm_per_pixel
+        The scale, for measurements in millimetres.
+    masks
+        A folder of your own outlines to measure.
+    views
+        Average 1, 2, 4 or 8 flips and turns.
+    stages
+        Keep every intermediate picture.
+    stored_frame
+        Write masks as the pixels are stored, ignoring the EXIF turn.
+    isic_submission
+        Also write the ISIC challenge's table, and masks of refused images.
+    device
+        `cpu`, or `cuda` with `onnxruntime-gpu`.
+    workers
+        How many images to work on at once. The default is one for each core.
+    scheduler
+        The address of a Dask scheduler whose workers should do the work.
+    progress
+        Called with the phase, the share that is done and a detail.
+
+    Returns
+    -------
+    Result | Results
+        A `Result` for one file or image, and `Results` for a folder or list.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> analyze(np.zeros((300, 400, 3), np.uint8)).reason
+    'the frame is blank'
     """
-    if isinstance(source, np.ndarray):
-        if options.get("out") or options.get("masks"):
-            raise LesionlabError("`out` and `masks` need image files; save the array first.")
-        decoded = from_array(source)
-        result = Analysis([], model, **options).analyzer.analyze("array", decoded)[0]
-        result.pixels = decoded.image
-        return result
-    return one_or_many(source, Analysis(as_paths(source), model, **options))
-
-
-def as_paths(source: AnyPath | Iterable[AnyPath]) -> list[AnyPath]:
-    return [source] if isinstance(source, str | os.PathLike) else list(source)
-
-
-def one_or_many(source: object, results: Iterable[Result]) -> Any:
-    found = Results(results)
-    return found[0] if isinstance(source, str | os.PathLike) and Path(source).is_file() else found
-
-
-class Analysis:
-    """Iterate to get a Result per image.
-
-    With `out`, its files are whole when the iteration ends.
-    """
-
-    def __init__(
-        self,
-        paths: Sequence[AnyPath],
-        model: Model | AnyPath | None = None,
-        *,
-        out: AnyPath | None = None,
-        prior: AnyPath | Mapping[str, float] = "equal",
-        classes: Sequence[str] | None = None,
-        input_check: bool = True,
-        scores_only: bool = False,
-        mm_per_pixel: float | None = None,
-        masks: AnyPath | None = None,
-        views: int = 1,
-        stages: bool = False,
-        stored_frame: bool = False,
-        isic_submission: bool = False,
-        workers: int | None = None,
-        scheduler: str | None = None,
-        progress: Progress = silent,
-    ) -> None:
-        self.out = None if out is None else Path(out)
-        if self.out:
-            check_writable(self.out, folder=True)
-        elif isic_submission:
-            raise LesionlabError("--isic-submission writes files; add --out DIR.")
-        self.items = (
-            plan_items(paths, self.out, masks=not scores_only, stages=stages, given_masks=masks)
-            if paths
-            else []
-        )
-        if isic_submission and len({Path(item.path).stem for item in self.items}) < len(self.items):
-            raise LesionlabError(
-                "Two images share a name, but a submission's ids must differ; rename one."
-            )
-        if self.out:
-            wanted = {
-                "results.csv": True,
-                "report.html": not scores_only,
-                "isic_submission.csv": isic_submission,
-            }
-            self._outputs = Outputs(
-                "analyze",
-                [self.out / name for name in wanted if wanted[name]],
-                paths,
-                inputs=[None if isinstance(prior, Mapping) else prior],
-                obsolete=[self.out / name for name in wanted if not wanted[name]],
-                sources_of=images_in_table,
-            )
-        model = as_model(model)
-        self.analyzer = Analyzer(
-            model,
-            Prior.of(prior, model),
-            input_check,
-            scores_only,
-            mm_per_pixel,
-            views,
-            stages,
-            stored_frame or isic_submission,
-            outline_refused=isic_submission,
-            among=classes,
-        )
-        measured = () if scores_only else (item.path for item in self.items)
-        self.columns = [*self.analyzer.columns(), *own_scale_columns(measured, mm_per_pixel)]
-        self._batch, self._submit = Batch(workers, scheduler, progress), isic_submission
-
-    def __iter__(self) -> Iterator[Result]:
-        return (
-            self._writing(self.out, self.items)
-            if self.out
-            else self._batch.run(self.analyzer, self.items)
-        )
-
-    def _writing(self, out: Path, items: list[Item]) -> Iterator[Result]:
-        from lesionlab.inference.gallery import Gallery
-
-        classes = self.analyzer.classes
-        gallery = Gallery()
-        with self._outputs.writing(), ExitStack() as files:
-            write = files.enter_context(csv_writer(out / "results.csv", self.columns))
-            submit = self._submit and files.enter_context(
-                csv_writer(out / "isic_submission.csv", ["image", *classes])
-            )
-            for result in self._batch.run(
-                self.analyzer, items, out / JOURNAL, self.analyzer.settings()
-            ):
-                write(result.row(out))
-                if submit and result.unchecked_scores:
-                    submit(
-                        {"image": Path(result.image).stem}
-                        | dict(zip(classes, result.unchecked_scores, strict=True))
-                    )
-                gallery.add(result)
-                yield result
-            if not self.analyzer.scores_only:
-                gallery.write(out / "report.html", self.analyzer.model)
+    images = as_images(source)
+    paths = [image for image in images if is_path(image)]
+    in_memory = len(paths) < len(images)
+    if in_memory and (out or masks or scheduler):
+        raise LesionlabError("`out`, `masks` and `scheduler` need files; save the images first.")
+    analysis = Analysis(
+        [] if in_memory else paths,
+        model,
+        out=out,
+        prior=prior,
+        classes=classes,
+        input_check=input_check,
+        scores_only=scores_only,
+        mm_per_pixel=mm_per_pixel,
+        masks=masks,
+        views=views,
+        stages=stages,
+        stored_frame=stored_frame,
+        isic_submission=isic_submission,
+        device=device,
+        workers=workers,
+        scheduler=scheduler,
+        progress=progress,
+    )
+    if not in_memory:
+        return one_or_many(source, analysis)
+    analyzer = analysis.analyzer
+    size = analyzer.model.recipe.input_size()
+    return one_or_many(
+        source, results_in_memory(images, lambda *named: analyzer.analyze(*named)[0], size, workers)
+    )

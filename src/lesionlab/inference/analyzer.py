@@ -6,9 +6,6 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
 
-import cv2
-import numpy as np
-
 from lesionlab.core.classes import choose_classes, find_class
 from lesionlab.core.errors import LesionlabError, UnreadableImageError, some
 from lesionlab.core.files import AnyPath
@@ -23,8 +20,8 @@ from lesionlab.inference.batch.runner import Item
 from lesionlab.inference.result import Result
 from lesionlab.inference.scale import measure_lesion
 from lesionlab.model.model import Model
-from lesionlab.pipeline.sample import Sample
-from lesionlab.segmentation.outline import fill_outline, largest_outline, trace_outline
+from lesionlab.pipeline.runner import sample_of
+from lesionlab.segmentation.outline import fill_outline, largest_outline, simplified, trace_outline
 
 VIEWS = (1, 2, 4, 8)
 
@@ -145,13 +142,7 @@ class Analyzer:
     ) -> tuple[Result, Mask | None]:
         """The result, and its mask at full size. A given `mask` replaces the model's outline."""
         model = self.model
-        sample = Sample(
-            decoded.image,
-            decoded.size,
-            views=self.views,
-            notes=list(decoded.notes),
-            stages={"input": decoded.image} if self.stages else None,
-        )
+        sample = sample_of(decoded, views=self.views, stages=self.stages)
         model.raw_scores(sample)
         balanced, flag = model.judge(sample)
         weighted = self.weigh(balanced)
@@ -164,7 +155,7 @@ class Analyzer:
         )
         if mask is not None:
             sample.sees_lesion = bool(mask.any())
-        if self.input_check and (reason := model.check(sample, look_at_frame(decoded.image))):
+        if self.input_check and (reason := model.check(sample, look_at_frame(decoded.image), flag)):
             result.status, result.reason = "unsuitable", reason
         else:
             result.scores = dict(zip(self.classes, result.unchecked_scores, strict=True))
@@ -220,12 +211,3 @@ def save_mask(result: Result, mask: Mask | None, path: str, turn: int) -> None:
     if mask is not None:
         result.mask_file, result.mask_turn = path, turn
         result.outline = simplified(result.outline)  # the file now holds the exact one
-
-
-def simplified(outline: Array | None) -> Array | None:
-    """Few enough points to draw, within a five-hundredth of the lesion's size."""
-    if outline is None:
-        return None
-    return cv2.approxPolyDP(
-        outline, max(0.7, float(np.ptp(outline, axis=0).max()) / 500), True
-    ).reshape(-1, 2)

@@ -13,7 +13,7 @@ from lesionlab.core.version import __version__
 from lesionlab.images.decode import Decoded, read_image
 from lesionlab.model.model import Model
 from lesionlab.parallel.threads import ordered_map
-from lesionlab.pipeline.sample import Sample
+from lesionlab.pipeline.runner import sample_of
 
 _DIMENSIONS = 64
 _FITTED_ON = 2000
@@ -23,7 +23,7 @@ _AT_ONCE = 200
 
 def describe(decoded: Decoded, model: Model) -> Array:
     """The roots of the scores, then the features, whose range asinh keeps within half floats."""
-    model.raw_scores(sample := Sample(decoded.image, decoded.size))
+    model.raw_scores(sample := sample_of(decoded))
     features = [np.arcsinh(np.nan_to_num(vector.ravel())) for vector in sample.features.values()]
     return np.concatenate([np.sqrt(model.judge(sample)[0]), *features]).astype(np.float16)
 

@@ -1,10 +1,11 @@
 """Features of many images, as a table or an array file."""
 
+import os
 import zipfile
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from lesionlab.core.errors import LesionlabError
 from lesionlab.core.files import AnyPath, csv_writer, fitting_name, replacing
 from lesionlab.core.outputs import Outputs
 from lesionlab.core.progress import Progress, silent
-from lesionlab.inference.analyze import JOURNAL, as_paths
+from lesionlab.inference.analysis import JOURNAL
 from lesionlab.inference.batch.outputs import images_in_table, plan_items
 from lesionlab.inference.batch.runner import Batch
 from lesionlab.inference.feature_sets import FeatureSet
@@ -20,14 +21,59 @@ from lesionlab.inference.result import Result
 from lesionlab.inference.scale import own_scale_columns
 from lesionlab.model.model import Model, as_model
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _LEADING = ("image", "status", "reason")
 
 
-def extract_features(source: AnyPath | Iterable[AnyPath], name: str, **options: Any) -> Any:
-    """A pandas DataFrame with a row per image: image, status, reason, then the features."""
+def extract_features(
+    source: AnyPath | Iterable[AnyPath],
+    name: str,
+    *,
+    out: AnyPath | None = None,
+    model: Model | AnyPath | None = None,
+    masks: AnyPath | None = None,
+    mm_per_pixel: float | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+) -> "pd.DataFrame":
+    """Describe each image file with numbers. `FeatureTransformer` also takes images in memory.
+
+    Parameters
+    ----------
+    source
+        A file, a folder, or a list of those.
+    name
+        `abcd`, `color-texture`, `edge-color-texture`, `embedding` or a step of your own.
+    out
+        A `.csv` or `.npz` file to write as well.
+    model, masks, mm_per_pixel, workers, scheduler, progress
+        As for `analyze`.
+
+    Returns
+    -------
+    pd.DataFrame
+        A row for each image: `image`, `status`, `reason`, and then the features.
+
+    Examples
+    --------
+    >>> extract_features("photos", "abcd")["area_px"]  # doctest: +SKIP
+    """
     import pandas as pd
 
-    extraction = Extraction(as_paths(source), name, **options)
+    extraction = Extraction(
+        [source] if isinstance(source, str | os.PathLike) else list(source),
+        name,
+        out=out,
+        model=model,
+        masks=masks,
+        mm_per_pixel=mm_per_pixel,
+        workers=workers,
+        scheduler=scheduler,
+        progress=progress,
+    )
     results = list(extraction)
     leading = pd.DataFrame(
         [[getattr(r, column) for column in _LEADING] for r in results], columns=_LEADING
@@ -55,8 +101,11 @@ class Extraction:
     ) -> None:
         self._set = FeatureSet(name, None if model is None else as_model(model), mm_per_pixel)
         self._out = None if out is None else Path(out)
-        if name != "abcd" and (masks or mm_per_pixel):
-            raise LesionlabError("--masks and --mm-per-pixel apply only to --set abcd.")
+        if (masks and not self._set.takes_mask) or (mm_per_pixel and name != "abcd"):
+            raise LesionlabError(
+                "--mm-per-pixel applies only to --set abcd, and --masks also to a step of your "
+                "own that takes a mask."
+            )
         if self._out:
             if self._out.suffix.lower() not in (".csv", ".npz"):
                 raise LesionlabError(f"{out} must end in .csv or .npz.")

@@ -1,20 +1,27 @@
 """Results as cards in a report or notebook, and as a figure."""
 
+from __future__ import annotations
+
 import heapq
 from collections import Counter
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lesionlab.core.errors import LesionlabError, UnreadableImageError
 from lesionlab.core.files import write_text
+from lesionlab.core.types import Image
+from lesionlab.images.decode import read_image
 from lesionlab.images.encode import jpeg_address
-from lesionlab.inference.analyzer import simplified
-from lesionlab.inference.result import Result
 from lesionlab.model.model import Model
 from lesionlab.parallel.threads import ordered_map
 from lesionlab.reports.pages import in_frame, render
+from lesionlab.segmentation.outline import simplified
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from lesionlab.inference.result import Result
 
 MOST_CARDS = 400
 THUMBNAIL_SIDE = 300
@@ -72,17 +79,20 @@ class Gallery:
         write_text(path, self.html(model))
 
 
-def thumbnail(path: str) -> str:
-    return card_of(Result(path))["picture"]
+def thumbnail(source: str | Image) -> str:
+    """Empty for a file that cannot be read."""
+    try:
+        size = THUMBNAIL_SIDE * 3 // 4, THUMBNAIL_SIDE
+        pixels = read_image(source, size).image if isinstance(source, str) else source
+    except UnreadableImageError:
+        return ""
+    return jpeg_address(pixels, THUMBNAIL_SIDE)
 
 
 def card_of(result: Result) -> dict[str, Any]:
     picture = ""
-    with suppress(UnreadableImageError):
-        if result.status != "unreadable":  # an upload's name must never be opened as a path
-            picture = jpeg_address(
-                result.picture((THUMBNAIL_SIDE * 3 // 4, THUMBNAIL_SIDE)), THUMBNAIL_SIDE
-            )
+    if result.status != "unreadable":  # an upload's name must never be opened as a path
+        picture = thumbnail(result.image if result.pixels is None else result.pixels)
     outline = simplified(result.outline)
     fields = (
         "image",
@@ -109,8 +119,23 @@ def results_html(results: Iterable[Result]) -> str:
     return in_frame(gallery.html())
 
 
-def plot(result: Result) -> Any:
-    """A Matplotlib figure of the outline, the heatmap and the scores."""
+def plot(result: Result) -> Figure:
+    """Draw the outline, the heatmap and the scores of one image.
+
+    Parameters
+    ----------
+    result
+        What `analyze` gave for it.
+
+    Returns
+    -------
+    Figure
+        A Matplotlib figure. A notebook shows it when it is a cell's last value.
+
+    Examples
+    --------
+    >>> plot(analyze("mole.jpg")).savefig("mole.png")  # doctest: +SKIP
+    """
     from lesionlab.reports.plots import result_figure
 
     if result.size is None:

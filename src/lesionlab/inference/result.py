@@ -5,21 +5,29 @@ import io
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lesionlab.core.types import Array, Image, Mask, Size
 from lesionlab.images.decode import read_image, read_mask
 from lesionlab.images.geometry import to_upright
 from lesionlab.segmentation.outline import fill_outline
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _ARRAYS = ("outline", "evidence", "features")
 
 
 @dataclass(eq=False)
 class Result:
-    """Only a result whose status is `ok` carries a diagnosis."""
+    """What was found in one image: the fields of `results.csv`, and its arrays.
+
+    Only a result whose `status` is `ok` carries a diagnosis. `scores` and `measurements` are
+    dictionaries, `outline` is x, y points, and `stages` holds pictures if they were asked for.
+    """
 
     image: str
     status: str = "ok"  # or "unsuitable", "unreadable"
@@ -33,7 +41,7 @@ class Result:
     size: Size | None = None
     mask_file: str = ""
     mask_turn: int = field(default=1, repr=False)  # the EXIF turn that mask_file still needs
-    outline: Array | None = field(default=None, repr=False)  # (points, 2) as x, y
+    outline: NDArray[np.int32] | None = field(default=None, repr=False)  # (points, 2) as x, y
     evidence: Array | None = field(default=None, repr=False)  # classes x height x width
     features: Array | None = field(default=None, repr=False)
     # Also of refused images: evaluation and challenge submissions must score every one.
@@ -55,10 +63,8 @@ class Result:
     def picture(self, at_least: Size | None = None) -> Image:
         return read_image(self.image, at_least).image if self.pixels is None else self.pixels
 
-    def heatmap(self, name: str | None = None) -> Array | None:
-        """Where a network sees more of a class (default: the predicted one) than of the others; 0
-        to 1.
-        """
+    def heatmap(self, name: str | None = None) -> NDArray[np.float32] | None:
+        """Where the network sees a class, by default the top one, more than others; 0 to 1."""
         if self.evidence is None or not self.scores:
             return None
         lead = self.evidence[list(self.scores).index(name or self.prediction)] - self.evidence.mean(
@@ -115,7 +121,7 @@ class Result:
 class Results(list[Result]):
     """One result per image, in a stable order."""
 
-    def table(self) -> Any:
+    def table(self) -> "pd.DataFrame":
         """The rows of `results.csv` as a pandas DataFrame."""
         import pandas as pd
 

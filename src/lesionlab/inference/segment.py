@@ -1,37 +1,37 @@
 """Outlining images, by a model or by an algorithm that needs none."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TypedDict, Unpack, overload
 
 from lesionlab.core.errors import LesionlabError, some
 from lesionlab.core.files import AnyPath, check_writable, csv_writer
 from lesionlab.core.outputs import Outputs
 from lesionlab.core.progress import Progress, silent
-from lesionlab.images.decode import read_image
+from lesionlab.images.decode import Decoded, read_image
 from lesionlab.images.geometry import resize
-from lesionlab.inference.analyze import JOURNAL, as_paths, one_or_many
+from lesionlab.images.sources import Images, Pixels, as_images, is_path
+from lesionlab.inference.analysis import JOURNAL
 from lesionlab.inference.analyzer import save_mask
 from lesionlab.inference.batch.outputs import images_in_table, plan_items
 from lesionlab.inference.batch.runner import Batch, Item
-from lesionlab.inference.result import Result
+from lesionlab.inference.in_memory import one_or_many, results_in_memory
+from lesionlab.inference.result import Result, Results
 from lesionlab.model.model import Model, as_model
-from lesionlab.pipeline.sample import Sample
-from lesionlab.pipeline.step import Action
-from lesionlab.pipeline.steps import step_class
+from lesionlab.pipeline.recipe import Recipe
+from lesionlab.pipeline.registry import all_steps
+from lesionlab.pipeline.runner import run_steps, sample_of
 from lesionlab.segmentation.outline import fill_outline, largest_outline, trace_outline
 
-# Each runs at 256x256, after the hair removal that its paper uses.
-ALGORITHMS = {
-    "otsu": ("otsu",),
-    "borders": ("borders",),
-    "grabcut": ("close-hair", "fuzzy-enhance", "grabcut"),
-    "neutrosophic": ("dullrazor", "neutrosophic"),
-    "skin": ("dullrazor", "gaussian", "skin"),
-}
-_SIZE = (256, 256)
+
+def algorithms() -> list[str]:
+    """The steps that find a lesion or the skin without training."""
+    steps = (kind() for kind in all_steps().values())
+    return [
+        s.name for s in steps if s.provides() & {"mask", "region"} and not (s.fitted or s.needs())
+    ]
 
 
 @dataclass(frozen=True)
@@ -53,28 +53,29 @@ class Segmenter:
             return cls(None, loaded, stored_frame)
         if model is not None:
             raise LesionlabError("Give --algorithm or --model, not both.")
-        if algorithm not in ALGORITHMS:
+        if algorithm not in algorithms():
             raise LesionlabError(
-                f"There is no algorithm {algorithm!r}; choose from {some(ALGORITHMS)}."
+                f"There is no algorithm {algorithm!r}; choose from {some(algorithms(), 20)}."
             )
         return cls(algorithm, None, stored_frame)
 
     @cached_property
-    def _actions(self) -> list[Action]:
+    def recipe(self) -> Recipe:
         if self.model:
-            return self.model.actions
-        return [
-            step_class(name)().start({}) for name in ("resize", *ALGORITHMS[str(self.algorithm)])
-        ]
+            return self.model.recipe
+        from lesionlab.pipeline.building import run_alone  # Pydantic would slow a model's start
+
+        return run_alone(all_steps()[str(self.algorithm)])
 
     def __call__(self, item: Item) -> Result:
-        decoded = read_image(item.path, self.model.recipe.input_size() if self.model else _SIZE)
-        sample = Sample(decoded.image, decoded.size)
-        for action in self._actions:
-            action(sample)
-        result = Result(
-            item.name, reason="; ".join([*decoded.notes, *sample.notes]), size=decoded.size
+        return self.outline(
+            item.name, read_image(item.path, self.recipe.input_size()), item.mask_out
         )
+
+    def outline(self, name: str, decoded: Decoded, mask_out: str = "") -> Result:
+        actions = self.model.actions if self.model else [s.start({}) for s in self.recipe.steps]
+        sample = run_steps(actions, sample_of(decoded))
+        result = Result(name, reason="; ".join(sample.notes), size=decoded.size)
         if sample.mask is None and sample.region is not None:  # skin may come in several pieces
             mask = resize(sample.region, decoded.size)
             result.outline = largest_outline(mask)
@@ -86,16 +87,93 @@ class Segmenter:
             result.status, result.reason = "unsuitable", "no lesion was found, so the mask is empty"
         elif not sample.sees_lesion:
             result.reason = "no clear lesion was found; this is the likeliest region"
-        if item.mask_out:
-            save_mask(result, mask, item.mask_out, decoded.orientation if self.stored_frame else 1)
+        if mask_out:
+            save_mask(result, mask, mask_out, decoded.orientation if self.stored_frame else 1)
         return result
 
 
+class SegmentOptions(TypedDict, total=False):
+    model: Model | AnyPath | None
+    out: AnyPath | None
+    stored_frame: bool
+    workers: int | None
+    scheduler: str | None
+    progress: Progress
+
+
+# Arrays and text are iterable too; the first match counts.
+@overload
+def segment(  # type: ignore[overload-overlap]
+    source: Pixels, algorithm: str | None = None, **options: Unpack[SegmentOptions]
+) -> Result: ...
+@overload
+def segment(  # type: ignore[overload-overlap]
+    source: AnyPath, algorithm: str | None = None, **options: Unpack[SegmentOptions]
+) -> Result | Results: ...
+@overload
 def segment(
-    source: AnyPath | Iterable[AnyPath], algorithm: str | None = None, **options: Any
-) -> Any:
-    """Outline a file, giving a Result, or a folder or list, giving Results. See `segmenting`."""
-    return one_or_many(source, segmenting(as_paths(source), algorithm, **options))
+    source: Images, algorithm: str | None = None, **options: Unpack[SegmentOptions]
+) -> Results: ...
+def segment(
+    source: AnyPath | Pixels | Images,
+    algorithm: str | None = None,
+    *,
+    model: Model | AnyPath | None = None,
+    out: AnyPath | None = None,
+    stored_frame: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+) -> Result | Results:
+    """Outline the lesion in images, without scoring them.
+
+    Parameters
+    ----------
+    source
+        A file, a folder, an RGB array or a Pillow image, or a list of those.
+    algorithm
+        `otsu`, `borders`, `grabcut`, `neutrosophic`, `skin` or a step of your own. Without one,
+        `model` draws the outline.
+    out
+        A folder for `masks/` and `results.csv`.
+    model, stored_frame, workers, scheduler, progress
+        As for `analyze`.
+
+    Returns
+    -------
+    Result | Results
+        A `Result` for one file or image, and `Results` for a folder or list. Each has its `mask`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> image = np.full((256, 256, 3), 200, np.uint8)
+    >>> image[100:150, 100:150] = 60
+    >>> bool(segment(image, "otsu").mask[125, 125])
+    True
+    """
+    images = as_images(source)
+    paths = [image for image in images if is_path(image)]
+    if len(paths) == len(images):
+        return one_or_many(
+            source,
+            segmenting(
+                paths,
+                algorithm,
+                model=model,
+                out=out,
+                stored_frame=stored_frame,
+                workers=workers,
+                scheduler=scheduler,
+                progress=progress,
+            ),
+        )
+    if out or scheduler:
+        raise LesionlabError("`out` and `scheduler` need files; save the images first.")
+    task = Segmenter.of(algorithm, model)
+    return one_or_many(
+        source, results_in_memory(images, task.outline, task.recipe.input_size(), workers)
+    )
 
 
 def segmenting(
@@ -116,7 +194,7 @@ def segmenting(
         return
     check_writable(folder := Path(out), folder=True)
     items = plan_items(paths, folder, masks=True)
-    settings = f"segment {algorithm} {task.model and task.model.digest} {stored_frame}"
+    settings = f"segment {task.recipe.identity()} {task.model and task.model.digest} {stored_frame}"
     table = folder / "results.csv"
     outputs = Outputs("segment", [table], paths, sources_of=images_in_table)
     with outputs.writing(), csv_writer(table, ["image", "status", "reason", "mask"]) as write:

@@ -1,23 +1,35 @@
 """Feature sets for scikit-learn pipelines."""
 
-import os
-from collections.abc import Iterable
-from typing import Any
-
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from lesionlab.core.errors import LesionlabError
 from lesionlab.core.files import AnyPath
-from lesionlab.core.types import Array, Image
-from lesionlab.images.decode import from_array, read_image
+from lesionlab.images.sources import Images, as_images
 from lesionlab.inference.feature_sets import FeatureSet
+from lesionlab.inference.in_memory import results_in_memory
 from lesionlab.model.model import Model, as_model
-from lesionlab.parallel.threads import ordered_map
 
 
 class FeatureTransformer(TransformerMixin, BaseEstimator):
-    """Turns image paths or RGB arrays into a feature set. It learns nothing, so it cannot leak."""
+    """Turn images into a feature set inside a scikit-learn pipeline.
+
+    It takes paths, RGB arrays or Pillow images, in a list or a single column. It learns nothing, so
+    it cannot leak.
+
+    Parameters
+    ----------
+    name
+        `abcd`, `color-texture`, `edge-color-texture`, `embedding` or a step of your own.
+    model
+        The model that gives the embedding or the outline. The default is the bundled model.
+
+    Examples
+    --------
+    >>> FeatureTransformer().transform([np.zeros((64, 64, 3), np.uint8)]).shape
+    (1, 35)
+    """
 
     def __init__(self, name: str = "color-texture", model: Model | AnyPath | None = None) -> None:
         self.name = name
@@ -26,30 +38,23 @@ class FeatureTransformer(TransformerMixin, BaseEstimator):
     def _set(self) -> FeatureSet:
         return FeatureSet(self.name, None if self.model is None else as_model(self.model))
 
-    def fit(self, images: Any, labels: Any = None) -> "FeatureTransformer":
+    def fit(self, images: Images, labels: object = None) -> "FeatureTransformer":
         self._set()
         return self
 
-    def transform(self, images: Iterable[AnyPath | Image]) -> Array:
-        features = self._set()
-
-        def vector(image: AnyPath | Image) -> Array:
-            is_file = isinstance(image, str | os.PathLike)
-            decoded = (
-                read_image(image, features.input_size())
-                if isinstance(image, str | os.PathLike)
-                else from_array(image)
-            )
-            result = features.describe(str(image) if is_file else "An array", decoded)
+    def transform(self, images: Images) -> NDArray[np.float64]:
+        features, vectors = self._set(), []
+        for result in results_in_memory(
+            as_images(images), features.describe, features.input_size()
+        ):
             if result.features is None:
                 raise LesionlabError(
                     f"{result.image} has no {self.name} features: {result.reason}."
                 )
-            return result.features
+            vectors.append(result.features)
+        return np.array(vectors, float)
 
-        return np.stack(list(ordered_map(vector, images)))
-
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
+    def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
         return np.array(self._set().names(), dtype=object)
 
     def __sklearn_is_fitted__(self) -> bool:

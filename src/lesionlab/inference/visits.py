@@ -14,6 +14,7 @@ from lesionlab.images.geometry import resize, shape_of, size_within
 from lesionlab.inference.alignment import align, warp
 from lesionlab.inference.border import follow_border
 from lesionlab.model.model import Model
+from lesionlab.pipeline.runner import sample_of
 from lesionlab.pipeline.sample import Sample
 from lesionlab.segmentation.outline import fill_outline, largest_outline, trace_outline
 from lesionlab.segmentation.regions import field_of_view, grow
@@ -102,7 +103,7 @@ def compare_visits(before: Visit, after: Visit, model: Model) -> Difference:
 def _looked_at(image: Image, model: Model) -> Sample:
     if "mask" not in model.recipe.provides():
         raise LesionlabError(f"{model.name} draws no outlines; give your own, or another model.")
-    model.raw_scores(sample := Sample(image, shape_of(image)))
+    model.raw_scores(sample := sample_of(Decoded(image, shape_of(image))))
     return sample
 
 

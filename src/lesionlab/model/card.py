@@ -1,18 +1,32 @@
 """The model card, from the manifest alone, so that `info` starts at once."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from lesionlab.core.classes import FULL_NAMES, describe_class
 from lesionlab.core.files import AnyPath
 from lesionlab.core.text import DISCLAIMER, SCORES_NOTE, columns, figure
 from lesionlab.model.file import blaming, model_path, read_manifest
+from lesionlab.model.manifest import Card, Manifest
 
 _LIGHT_SKINNED = ("HAM10000", "ISIC 2017", "ISIC 2020", "MILK10k", "PAD-UFES-20")
 
 
-def model_card(path: AnyPath | None = None) -> dict[str, Any]:
-    """A model file's manifest, with `network`, `input_size` and `limits` spelled out."""
+def model_card(path: AnyPath | None = None) -> Card:
+    """Read what a model file says of itself, without opening its networks.
+
+    Parameters
+    ----------
+    path
+        A `.lesion` file. The default is the bundled model.
+
+    Returns
+    -------
+    Card
+        The file's manifest as a dictionary, with `network`, `input_size` and `limits` spelled out.
+
+    Examples
+    --------
+    >>> model_card()["licence"]
+    'CC BY-NC 4.0'
+    """
     file = model_path(path)
     manifest = read_manifest(file)
     with blaming(file):
@@ -21,7 +35,7 @@ def model_card(path: AnyPath | None = None) -> dict[str, Any]:
     return card
 
 
-def card_of(manifest: Mapping[str, Any]) -> dict[str, Any]:
+def card_of(manifest: Manifest) -> Card:
     steps = [step for step in manifest["recipe"]["steps"] if step["step"] != "close-up"]
     close_ups = [step for step in manifest["recipe"]["steps"] if step["step"] == "close-up"]
     encoders = [
@@ -38,7 +52,7 @@ def card_of(manifest: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _limits(manifest: Mapping[str, Any]) -> list[str]:
+def _limits(manifest: Manifest) -> list[str]:
     training = manifest["training"]
     limits = [
         DISCLAIMER,
@@ -62,7 +76,7 @@ def _limits(manifest: Mapping[str, Any]) -> list[str]:
     return limits
 
 
-def card_text(card: Mapping[str, Any], *, brief: bool = False) -> str:
+def card_text(card: Card, *, brief: bool = False) -> str:
     flag, held, recipe = card["flag"], card["holdout"], card["recipe"]
     facts = [
         ["Recipe", f"{recipe['name']}: {' > '.join(step['step'] for step in recipe['steps'])}"]

@@ -6,11 +6,12 @@ import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from lesionlab.core.errors import LesionlabError
 from lesionlab.core.files import AnyPath, check_not_input, check_writable, replacing
-from lesionlab.model.migrations import migrate
+from lesionlab.model.manifest import Manifest
+from lesionlab.model.migrations import current_part_name, migrate
 
 FORMAT_VERSION = 2
 MAX_MODEL_BYTES = 1_500_000_000
@@ -44,7 +45,7 @@ def blaming(path: object) -> Iterator[None]:
         ) from None
 
 
-def read_manifest(path: Path) -> dict[str, Any]:
+def read_manifest(path: Path) -> Manifest:
     if not path.is_file():
         raise LesionlabError(f"The model file {path} does not exist; check the path.")
     with blaming(path), zipfile.ZipFile(path) as archive:
@@ -62,7 +63,7 @@ def read_manifest(path: Path) -> dict[str, Any]:
                 f"{path} has format version {manifest['format_version']}, newer than the "
                 f"{FORMAT_VERSION} that this lesionlab reads; upgrade lesionlab."
             )
-        return migrate(manifest)
+        return cast(Manifest, migrate(manifest))  # `Model` checks what it relies on
 
 
 def read_parts(path: Path) -> dict[str, Any]:
@@ -78,10 +79,10 @@ def read_parts(path: Path) -> dict[str, Any]:
                 parts[name] = np.load(io.BytesIO(_content(archive, member)), allow_pickle=False)
             else:  # opening it notices a damaged name, which would otherwise lose a part
                 archive.open(member).close()
-    return parts
+    return {current_part_name(name): part for name, part in parts.items()}
 
 
-def write_model(path: Path, manifest: Mapping[str, Any], parts: Mapping[str, Any]) -> None:
+def write_model(path: Path, manifest: Manifest, parts: Mapping[str, Any]) -> None:
     import numpy as np
 
     # Uncompressed, because weights barely shrink and inflating them would slow every start.

@@ -27,14 +27,14 @@ class InputCheck:
     reasons: Sequence[str]  # one for each set of examples to refuse
     centre: Array
     whitening: Array
-    refusers: Array  # per reason: weights on the whitened appearance, then a bias
+    rejection_rules: Array  # per reason: weights on the whitened appearance, then a bias
 
     def __post_init__(self) -> None:
         limits = self.least_sharpness, self.farthest, self.most_padding, self.largest_second
-        if min(limits) < 0 or len(self.reasons) != len(self.refusers):
+        if min(limits) < 0 or len(self.reasons) != len(self.rejection_rules):
             raise ValueError("the input check is inconsistent")
 
-    def __call__(self, sample: Sample, frame: Frame) -> str:
+    def __call__(self, sample: Sample, frame: Frame, flag: str = "") -> str:
         """Why the image is refused, or "" if it is not."""
         if min(sample.size) < SMALLEST_SIDE:
             return f"too small; use an image at least {SMALLEST_SIDE} pixels on each side"
@@ -52,7 +52,7 @@ class InputCheck:
             return "has wide blank margins; crop them away"
         appearance = plain_appearance(frame) if sample.appearance is None else sample.appearance
         whitened = (appearance - self.centre) @ self.whitening
-        margins = self.refusers[:, :-1] @ whitened + self.refusers[:, -1]
+        margins = self.rejection_rules[:, :-1] @ whitened + self.rejection_rules[:, -1]
         if (margins > 0).any():
             return self.reasons[int(margins.argmax())]
         if np.linalg.norm(whitened) > self.farthest:
@@ -60,7 +60,9 @@ class InputCheck:
         if self.needs_lesion and not sample.sees_lesion:
             return NO_LESION
         if second_lesion(sample, frame, outlined=self.needs_lesion) > self.largest_second:
-            return "shows more than one lesion; crop the image to one"
+            if flag != "high":  # a warning stands, whichever lesion raised it
+                return "shows more than one lesion; crop the image to one"
+            sample.notes.append("shows more than one lesion, which the scores mix")
         return ""
 
 

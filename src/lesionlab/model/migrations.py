@@ -1,12 +1,6 @@
 """Bringing what earlier releases stored up to the present format."""
 
-from collections.abc import Mapping
 from typing import Any
-
-
-def current_settings(step: Mapping[str, Any]) -> dict[str, Any]:
-    """A step's entry without the settings that are gone. A stored graph keeps its early head."""
-    return {name: value for name, value in step.items() if name != "early_head"}
 
 
 def migrate(manifest: dict[str, Any]) -> dict[str, Any]:
@@ -17,10 +11,16 @@ def migrate(manifest: dict[str, Any]) -> dict[str, Any]:
     return manifest
 
 
+def current_part_name(name: str) -> str:
+    return {"check/refusers": "check/rejection_rules"}.get(name, name)
+
+
 def _to_version_2(manifest: dict[str, Any]) -> dict[str, Any]:
     recipe = manifest["recipe"]
+    # An early head lives on inside its graph, so only the setting goes.
+    steps = [{k: v for k, v in step.items() if k != "early_head"} for step in recipe["steps"]]
     return manifest | {
-        "recipe": recipe | {"steps": [current_settings(step) for step in recipe["steps"]]},
+        "recipe": recipe | {"steps": steps},
         "image_types": {},
         # What its training images were like is unknown, so the newer rules refuse nothing.
         "input_check": manifest["input_check"]

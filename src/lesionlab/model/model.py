@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from lesionlab.core.errors import LesionlabError
+from lesionlab.core.errors import LesionlabError, some
 from lesionlab.core.files import AnyPath
 from lesionlab.core.types import Array
 from lesionlab.model.calibration import IMAGE_TYPES, Calibration, Flag, image_type_of
@@ -23,11 +23,14 @@ from lesionlab.model.file import (
     write_model,
 )
 from lesionlab.model.input_check import InputCheck
+from lesionlab.model.manifest import Manifest
 from lesionlab.pipeline.recipe import Recipe
+from lesionlab.pipeline.registry import find_step
+from lesionlab.pipeline.runner import run_steps
 from lesionlab.pipeline.sample import Sample
 from lesionlab.pipeline.step import Action, Step
-from lesionlab.pipeline.steps import STEPS, step_class
 from lesionlab.runtime.graph import running_on
+from lesionlab.runtime.in_memory import InMemory
 
 
 class Model:
@@ -35,7 +38,7 @@ class Model:
 
     def __init__(
         self,
-        manifest: dict[str, Any],
+        manifest: Manifest,
         parts: dict[str, Any],
         name: str = "the model",
         device: str = "cpu",
@@ -77,9 +80,17 @@ class Model:
 
     def _step(self, entry: dict[str, Any]) -> Step:
         settings = {key: tuple(v) if isinstance(v, list) else v for key, v in entry.items()}
-        if (step := settings.pop("step")) not in STEPS:
-            raise LesionlabError(f"{self.name} uses the unknown step {step!r}; upgrade lesionlab.")
-        return step_class(step)(**settings)
+        if not (kind := find_step(name := str(settings.pop("step")))):
+            raise LesionlabError(
+                f"{self.name} uses the unknown step {name!r}; bring its plugin with --plugin or "
+                "an import, or upgrade lesionlab."
+            )
+        if unknown := settings.keys() - kind().settings().keys():
+            raise LesionlabError(
+                f"{self.name} gives the step {name} the unknown setting {some(unknown)}; "
+                "use the version of the step that trained it."
+            )
+        return kind(**settings)
 
     def parts_under(self, folder: str) -> dict[str, Any]:
         prefix = f"{folder}/"
@@ -98,10 +109,8 @@ class Model:
     @cached_property
     def digest(self) -> str:
         """Differs between any two models that could give different results."""
-        checksums = [
-            zlib.crc32(p if isinstance(p, bytes) else p.tobytes()) for p in self.parts.values()
-        ]
-        return hashlib.sha256(json.dumps([self.manifest, checksums]).encode()).hexdigest()
+        facts = [self.manifest, self.recipe.identity(), list(map(_checksum, self.parts.values()))]
+        return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self.manifest, self.parts, self.name, self.device)  # sessions do not pickle
@@ -124,17 +133,54 @@ class Model:
         return self._points.get(image_type, self._points[""])[0]
 
     def raw_scores(self, sample: Sample) -> Array:
-        for action in self.actions:
-            action(sample)
+        run_steps(self.actions, sample)
         assert sample.scores is not None
         return sample.scores
 
+    def check_saveable(self) -> None:
+        for part in self.parts.values():
+            if isinstance(part, InMemory):
+                raise LesionlabError(cannot_save(part.reason))
+
     def save(self, path: AnyPath) -> None:
+        """Write a `.lesion` file, or say why the model cannot be one."""
+        self.check_saveable()
         write_model(Path(path), self.manifest, self.parts)
 
 
+def cannot_save(reason: str) -> str:
+    return (
+        f"This model cannot be saved, since {reason} and model files hold no pickles; "
+        "it can still be trained without `out`, and compared."
+    )
+
+
+def _checksum(part: Any) -> int:
+    if isinstance(part, InMemory):
+        return id(part)
+    return zlib.crc32(part if isinstance(part, bytes) else part.tobytes())
+
+
 def load_model(path: AnyPath | None = None, device: str = "cpu") -> Model:
-    """Open a `.lesion` file, or the bundled model. No code from the file is run."""
+    """Open a model. No code from the file is run, and nothing that it names is imported.
+
+    Parameters
+    ----------
+    path
+        A `.lesion` file. The default is the bundled model.
+    device
+        `cpu`, or `cuda` with `onnxruntime-gpu`.
+
+    Returns
+    -------
+    Model
+        The model, ready for `analyze`, `evaluate` and `train(from_model=...)`.
+
+    Examples
+    --------
+    >>> load_model().classes[:2]
+    ['MEL', 'NV']
+    """
     file = model_path(path)
     return Model(
         read_manifest(file),
@@ -147,7 +193,10 @@ def load_model(path: AnyPath | None = None, device: str = "cpu") -> Model:
 _bundled_model = cache(load_model)
 
 
-def as_model(model: Model | AnyPath | None) -> Model:
-    if isinstance(model, Model):
+def as_model(model: Model | AnyPath | None, device: str = "cpu") -> Model:
+    """A model that is already open stays on its device, unless another than the CPU is named."""
+    if not isinstance(model, Model):
+        return _bundled_model(None, device) if model is None else load_model(model, device)
+    if device in ("cpu", model.device):
         return model
-    return _bundled_model() if model is None else load_model(model)
+    return Model(model.manifest, model.parts, model.name, device)

@@ -1,7 +1,7 @@
 """Steps in order."""
 
 import itertools
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from lesionlab.core.types import Size
@@ -10,6 +10,8 @@ from lesionlab.pipeline.step import Step
 
 @dataclass(frozen=True)
 class Recipe:
+    """Steps in order. Get one from `load_recipe` or `make_recipe`."""
+
     name: str
     description: str
     steps: tuple[Step, ...]
@@ -34,6 +36,10 @@ class Recipe:
         """The part that recipes with different last classifiers share."""
         return replace(self, steps=self.steps[:-1]) if self.steps[-1].name == "classifier" else self
 
+    def identity(self) -> list[Any]:
+        """Equal only for recipes that compute the same."""
+        return [[step.name, step.settings(), step.identity()] for step in self.steps]
+
     def to_dict(self) -> dict[str, Any]:
-        steps = [{"step": step.name, **asdict(step)} for step in self.steps]
+        steps = [{"step": step.name, **step.settings()} for step in self.steps]
         return {"name": self.name, "description": self.description, "steps": steps}

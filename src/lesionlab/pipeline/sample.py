@@ -1,5 +1,6 @@
 """An image and what the pipeline knows of it so far."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from lesionlab.core.types import Array, Image, Mask, Size
@@ -14,6 +15,7 @@ class Sample:
 
     image: Image
     size: Size
+    metadata: Mapping[str, str] = field(default_factory=dict)  # a data set row's own columns
     unequalised: Image | None = None  # a small copy from before `equalize`
     mask: Array | None = None  # float32; the lesion is where it is positive
     sees_lesion: bool = True  # false once an outlining network has found none

@@ -117,4 +117,6 @@ def result_figure(
         panels[-1].text(0, 0.5, textwrap.fill(f"Refused: {reason}", 40))
         panels[-1].axis("off")
     figure.supxlabel(DISCLAIMER, fontsize=8, color="#666")
+    if "inline" in pyplot.get_backend():  # a notebook would draw it as open, and again as returned
+        pyplot.close(figure)
     return figure

@@ -4,13 +4,14 @@ Each form returns what the fitted estimator's `predict_proba` or `decision_funct
 """
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from lesionlab.core.softmax import softmax
 from lesionlab.core.types import Array
 
-Arrays = Mapping[str, Array]
+Arrays = Mapping[str, Any]
 
 _PROBABILITY_FLOOR = 0.02  # a leaf or a lone neighbour that says "never" has not seen enough
 
@@ -92,4 +93,5 @@ _FORMS = {
     "neighbours": _neighbours,
     "trees": _trees,
     "gaussians": _gaussians,
+    "estimator": lambda parts, x: parts["estimator"](x),
 }

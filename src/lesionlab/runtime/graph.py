@@ -7,6 +7,7 @@ from contextvars import ContextVar
 
 from lesionlab.core.errors import LesionlabError
 from lesionlab.core.types import Array
+from lesionlab.runtime.in_memory import InMemory
 
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 _NO_CUDA = (
@@ -59,3 +60,7 @@ class Graph:
     def __call__(self, example: Array) -> dict[str, Array]:
         values = self._session.run(None, {self._input: example[None]})
         return {name: value[0] for name, value in zip(self.outputs, values, strict=True)}
+
+
+def open_graph(part: bytes | InMemory) -> Graph | InMemory:
+    return part if isinstance(part, InMemory) else Graph(part)

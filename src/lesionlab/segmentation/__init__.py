@@ -1,15 +1,5 @@
 """Algorithms that outline a lesion, or the skin, without a trained model."""
 
-from lesionlab.core.lazy import lazy_attributes
+import lazy_loader
 
-__getattr__ = lazy_attributes(
-    __name__,
-    {
-        "borders": "border_edges borders_mask inner_and_outer",
-        "grabcut": "automatic_trimap grabcut_mask",
-        "neutrosophic": "NeutrosophicNumber TriangularNumber",
-        "otsu": "otsu_mask",
-        "skin": "fit_skin_rule skin_region",
-        "sweep": "chain_points neutrosophic_mask sweep_points",
-    },
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

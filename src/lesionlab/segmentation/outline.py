@@ -40,3 +40,12 @@ def fill_outline(outline: Array | None, size: Size) -> Mask:
 def as_lesion_map(mask: Mask) -> Array:
     """A hard mask in the form that networks give, softened so that it enlarges without stairs."""
     return cv2.GaussianBlur(np.where(mask, np.float32(4), np.float32(-4)), (3, 3), 0)
+
+
+def simplified(outline: Array | None) -> Array | None:
+    """Few enough points to draw, within a five-hundredth of the lesion's size."""
+    if outline is None:
+        return None
+    return cv2.approxPolyDP(
+        outline, max(0.7, float(np.ptp(outline, axis=0).max()) / 500), True
+    ).reshape(-1, 2)

@@ -10,7 +10,7 @@ from lesionlab.pipeline.step import Action
 _MOST_IMAGES = 10_000  # some 25 kB each
 
 
-def remembering(action: Action) -> Action:
+def cached_by_image(action: Action) -> Action:
     """For an action whose results depend on the sample's image alone."""
     results: dict[bytes, tuple[dict[str, Any], dict[str, Any]]] = {}
 

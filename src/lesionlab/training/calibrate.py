@@ -11,15 +11,17 @@ from lesionlab.core.outputs import Outputs
 from lesionlab.core.progress import Progress, log, silent, tracked
 from lesionlab.core.types import Array
 from lesionlab.datasets.dataset import Dataset
+from lesionlab.datasets.frames import Table
 from lesionlab.datasets.label_sets import label_indices
 from lesionlab.datasets.loading import as_dataset
 from lesionlab.datasets.public import credits
+from lesionlab.datasets.rows import Row, rows_of
 from lesionlab.images.decode import read_image
 from lesionlab.images.fingerprint import fingerprint
 from lesionlab.model.file import check_model_name
 from lesionlab.model.model import Model, as_model
 from lesionlab.parallel.threads import ordered_map
-from lesionlab.pipeline.sample import Sample
+from lesionlab.pipeline.runner import sample_of
 from lesionlab.training.finishing import licence_of, merged_credits
 from lesionlab.training.held_out import HeldOut
 from lesionlab.training.leakage import known_patients, marks_to_store, seen_rows
@@ -27,7 +29,7 @@ from lesionlab.training.operating_point import plan_flag, set_operating_point
 
 
 def calibrate(
-    data: Dataset | AnyPath,
+    data: Dataset | Table,
     model: Model | AnyPath | None = None,
     *,
     out: AnyPath | None = None,
@@ -35,7 +37,30 @@ def calibrate(
     target_sensitivity: float | None = None,
     progress: Progress = silent,
 ) -> Model:
-    """A copy of `model` whose calibration and threshold fit the labelled rows not marked `test`."""
+    """Refit a model's calibration and flag on your own images, without training.
+
+    Parameters
+    ----------
+    data
+        Labelled images that the model has not seen. Rows marked `test` are left out.
+    model
+        A model or its path. The default is the bundled model.
+    out
+        A `.lesion` file to write.
+    concerning, target_sensitivity
+        As for `train`. The defaults are the model's.
+    progress
+        As for `analyze`.
+
+    Returns
+    -------
+    Model
+        A copy of the model with the new calibration and threshold.
+
+    Examples
+    --------
+    >>> calibrate("clinic", out="ours.lesion")  # doctest: +SKIP
+    """
     if out is not None:
         check_model_name(Path(out), [None if isinstance(model, Model) else model])
     base = as_model(model)
@@ -50,16 +75,16 @@ def calibrate(
     data = data.subset(data.table["label"] != "")
     labels = label_indices(data.table["label"], base.classes, "The model")
 
-    def run(path: str) -> tuple[HeldOut | None, Array | None]:
+    def run(row: Row) -> tuple[HeldOut | None, Array | None]:
         try:
-            decoded = read_image(path, base.recipe.input_size())
+            decoded = read_image(row.path, base.recipe.input_size())
         except UnreadableImageError as error:
             log.warning("Left out %s.", error)
             return None, None
-        base.raw_scores(sample := Sample(decoded.image, decoded.size))
+        base.raw_scores(sample := sample_of(decoded, row.metadata))
         return HeldOut.of(sample), fingerprint(decoded.image)
 
-    done = list(tracked(ordered_map(run, data.table["path"]), len(data), "Scoring", progress))
+    done = list(tracked(ordered_map(run, rows_of(data)), len(data), "Scoring", progress))
     readable = np.array([held is not None for held, _ in done], bool)
     if len(set(labels[readable]) - {-1}) < 2:
         raise LesionlabError(

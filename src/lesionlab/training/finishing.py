@@ -3,18 +3,19 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib.metadata import version
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from lesionlab.core.figures import Headlines
 from lesionlab.core.version import __version__
 from lesionlab.datasets.public import NON_COMMERCIAL, credits
 from lesionlab.metrics.bootstrap import means
 from lesionlab.model.calibration import Flag
 from lesionlab.model.file import FORMAT_VERSION
+from lesionlab.model.manifest import Credit, Manifest, RecipeRecord
 from lesionlab.model.model import Model
 from lesionlab.pipeline.recipe import Recipe
-from lesionlab.pipeline.steps.network import GradientTrained
 from lesionlab.training.held_out import HeldOut
 from lesionlab.training.input_check.fitting import fit_check
 from lesionlab.training.job import Fit, Job
@@ -46,7 +47,7 @@ def finish(
         checks[key] = fit_check(recipe, job, seen, refuse)
     check, check_parts = checks[key]
 
-    raw, labelled = np.array([s.raw for s in seen], float), job.allowed.any(axis=1)
+    raw, labelled = np.array([s.raw for s in seen], float), job.allowed.sum(axis=1) > 0
     for fit in fits:
         if fit.holdout_scores is not None:
             labelled = job.labels >= 0
@@ -61,14 +62,16 @@ def finish(
         full_card=full_card,
     )
     if np.isfinite(jaccards := np.array([s.jaccard for s in seen])).any():
-        point["holdout"]["outline"] = means({"jaccard": jaccards}, job.data.groups[rows])
+        point["holdout"]["outline"] = cast(
+            Headlines, means({"jaccard": jaccards}, job.data.groups[rows])
+        )
 
     data = merged_credits(job.base.manifest["data"] if job.base else [], credits(job.data.table))
     counts = np.bincount(job.labels[job.labels >= 0])
-    uses_torch = any(isinstance(step, GradientTrained) for step in recipe.steps)
-    manifest = {
+    uses_torch = any(step.needs_torch for step in recipe.steps)
+    manifest: Manifest = {
         "format_version": FORMAT_VERSION,
-        "recipe": recipe.to_dict(),
+        "recipe": cast(RecipeRecord, recipe.to_dict()),
         "classes": job.classes,
         "priors": (counts / counts.sum()).tolist(),
         **point,
@@ -107,17 +110,15 @@ def finish(
     return Model(manifest, parts)
 
 
-def merged_credits(
-    old: Sequence[dict[str, Any]], new: Sequence[dict[str, Any]]
-) -> list[dict[str, Any]]:
+def merged_credits(old: Sequence[Credit], new: Sequence[Credit]) -> list[Credit]:
     """A public collection is listed once however many runs used it, with its largest count."""
-    merged: dict[Any, dict[str, Any]] = {}
+    merged: dict[Any, Credit] = {}
     for number, entry in enumerate([*old, *new]):
         key = (entry["name"], entry["credit"], entry["licence"]) if entry["credit"] else number
         merged[key] = max(merged.get(key, entry), entry, key=lambda e: e["images"])
     return list(merged.values())
 
 
-def licence_of(data: Sequence[Mapping[str, Any]]) -> str:
+def licence_of(data: Sequence[Credit]) -> str:
     restricted = any("NC" in collection["licence"] for collection in data)
     return NON_COMMERCIAL if restricted else "as the owner of the training data decides"

@@ -3,51 +3,40 @@
 import hashlib
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
-from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from lesionlab.core.errors import LesionlabError
 from lesionlab.datasets.dataset import Dataset
-from lesionlab.model.model import Model
+from lesionlab.model.model import Model, cannot_save
+from lesionlab.pipeline.network_steps import GradientTrained, ImageStep
 from lesionlab.pipeline.recipe import Recipe
 from lesionlab.pipeline.step import Action, Step
-from lesionlab.pipeline.steps.network import GradientTrained, ImageTrained
 from lesionlab.training.budget import Budget
-from lesionlab.training.cache import remembering
+from lesionlab.training.cache import cached_by_image
 from lesionlab.training.job import Fit, Job
 
-# Imported on demand: only those under `networks` need PyTorch.
-_FITTERS = {
-    "network": "networks.fitting.fit_network",
-    "close-up": "networks.fitting.fit_network",
-    "parallel-conv1d": "networks.parallel_conv1d.fit_parallel_conv1d",
-    "small-cnn": "networks.small_cnn.fit_small_cnn",
-    "network-stack": "networks.stack.fit_network_stack",
-    "classifier": "classical.fitting.fit_classifier",
-    "skin": "classical.fitting.fit_skin",
-}
 
+def check_ready(
+    recipe: Recipe, classes: Sequence[str], device: str, *, saving: bool = False
+) -> None:
+    """Fail before any work if the extra or the device is missing, or a step cannot run."""
+    if any(step.needs_torch for step in recipe.steps):
+        if not all(map(find_spec, ("torch", "timm", "onnx"))):
+            raise LesionlabError(
+                f"Training {recipe.name} needs the train extra; "
+                "run pip install '.[train]' in the lesionlab checkout."
+            )
+        from lesionlab.training.networks.hardware import choose_device
 
-def _fitter(step: Step) -> Callable[[Any, Job], Fit]:
-    module, _, function = _FITTERS[step.name].rpartition(".")
-    return getattr(import_module(f"lesionlab.training.{module}"), function)
-
-
-def check_ready(recipe: Recipe, device: str) -> None:
-    """Fail before any work if the extra, the device or an encoder's name is missing."""
-    if _network_count(recipe) and not all(map(find_spec, ("torch", "timm", "onnx"))):
-        raise LesionlabError(
-            f"Training {recipe.name} needs the train extra; "
-            "run pip install '.[train]' in the lesionlab checkout."
-        )
-    if _network_count(recipe):
-        from lesionlab.training.networks.fitting import check_networks
-
-        check_networks(recipe, device)
+        choose_device(device)
+    for step in recipe.steps:
+        if (reason := step.check(classes)) and saving:
+            raise LesionlabError(cannot_save(reason))
 
 
 def _network_count(recipe: Recipe) -> int:
@@ -60,7 +49,7 @@ def run_name(
     """Names a run by all that defines it, so that only the same run resumes its checkpoint."""
     files = [Path(path) for column in ("path", "mask") for path in data.table[column] if path]
     facts = [
-        recipe.to_dict()["steps"],
+        recipe.identity(),
         [(file.name, (state := file.stat()).st_size, state.st_mtime_ns) for file in files],
         data.table["label"].tolist(),
         holdout.tolist(),
@@ -94,14 +83,17 @@ def fit_steps(
     )
     job.networks_left = _network_count(recipe)
     for step in recipe.steps[len(fits) :]:
-        if (path := recipe.steps[: len(fits) + 1]) not in known:
+        path = recipe.steps[: len(fits) + 1]
+        # What has learned nothing from any row is shared by every fold, with its results.
+        kept = known if any(s.learns for s in path) else job.prepared.unlearned
+        if path not in kept:
             started = time.monotonic()
-            fit = _fitter(step)(step, job) if step.fitted else Fit(step, {})
+            fit = resolve_name(step.fitter)(step, job) if step.fitted else Fit(step, {})
             action = fit.step.start(fit.parts)
-            if isinstance(step, ImageTrained) and step is not recipe.steps[-1]:
-                action = remembering(action)
-            known[path] = replace(fit, seconds=time.monotonic() - started), action
-        fit, action = known[path]
+            if isinstance(step, ImageStep) and step is not recipe.steps[-1]:
+                action = cached_by_image(action)
+            kept[path] = replace(fit, seconds=time.monotonic() - started), action
+        fit, action = kept[path]
         fits.append(fit)
         job.actions.append(action)
     return fits

@@ -15,6 +15,7 @@ from lesionlab.datasets.public import image_types
 from lesionlab.images.fingerprint import matching_pairs
 from lesionlab.model.model import Model
 from lesionlab.parallel.threads import ordered_map
+from lesionlab.pipeline.runner import run_steps
 from lesionlab.pipeline.sample import Sample
 from lesionlab.pipeline.step import Action, Parts, Step
 from lesionlab.training.budget import Budget
@@ -57,9 +58,8 @@ class Job:
         With `mask_suffices`, the step before is run only for rows that have no true mask.
         """
         sample, truth = self.prepared.get(self._paths[row])
-        for action in self.actions[:-1] if mask_suffices and truth is not None else self.actions:
-            action(sample)
-        return sample, truth
+        skip_last = mask_suffices and truth is not None
+        return run_steps(self.actions[:-1] if skip_last else self.actions, sample), truth
 
     def map(
         self, function: Callable[[Sample, Mask | None], T], rows: Array, phase: str

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from lesionlab.core.classes import choose_classes, usually_concerning, usually_harmless
 from lesionlab.core.errors import LesionlabError, some
+from lesionlab.core.figures import HoldoutFigures
 from lesionlab.core.progress import log
 from lesionlab.core.types import Array
 from lesionlab.datasets.dataset import Dataset
@@ -21,6 +22,7 @@ from lesionlab.metrics.classification import (
 from lesionlab.metrics.flagging import cancer_auc, concerning_rows, flag_metrics
 from lesionlab.metrics.subgroups import subgroup_metrics
 from lesionlab.model.calibration import IMAGE_TYPES, Calibration, Flag
+from lesionlab.model.manifest import CalibrationRecord, FlagRecord, ImageTypeRecord, OperatingPoint
 from lesionlab.model.model import Model
 from lesionlab.training.calibration import (
     cross_fitted_scores,
@@ -107,22 +109,25 @@ def set_operating_point(
     *,
     full_card: bool = True,
     start: Model | None = None,
-) -> dict[str, Any]:
+) -> OperatingPoint:
     """The manifest's `calibration`, `flag`, `image_types` and `holdout`, from `held`'s raw scores.
 
     `image_types` are as the model tells them, or "". `start` is the model being recalibrated.
     """
     holdout, everything = _Holdout(raw, held, classes, flag), np.ones(len(held), bool)
     calibration, scores, flag = holdout.fit(everything, start.calibration if start else None)
-    overall, points = holdout.figures(everything, scores, flag), {}
+    overall = holdout.figures(everything, scores, flag)
+    points: dict[str, ImageTypeRecord] = {}
     for name in IMAGE_TYPES if image_types[0] else ():
         rows = image_types == name
         own, scores[rows], own_flag = holdout.fit(
             rows, start.calibration_for(name) if start else calibration
         )
-        points[name] = {"calibration": asdict(own), "threshold": own_flag.threshold}
+        points[name] = {"calibration": _record(own), "threshold": own_flag.threshold}
         if rows.any():
-            points[name]["holdout"] = holdout.figures(rows, scores[rows], own_flag)
+            points[name]["holdout"] = cast(
+                HoldoutFigures, holdout.figures(rows, scores[rows], own_flag)
+            )
         elif start and start.flag == replace(flag, threshold=start.flag.threshold):
             points[name] = start.manifest["image_types"][name]  # its network is unchanged
     if points:
@@ -142,11 +147,15 @@ def set_operating_point(
         "by": subgroup_metrics(labels, scores, classes, held.groups, strata),
     }
     return {
-        "calibration": asdict(calibration),
-        "flag": asdict(flag),
+        "calibration": _record(calibration),
+        "flag": cast(FlagRecord, asdict(flag)),
         "image_types": points,
-        "holdout": results,
+        "holdout": cast(HoldoutFigures, results),
     }
+
+
+def _record(calibration: Calibration) -> CalibrationRecord:
+    return {"scale": calibration.scale, "bias": list(calibration.bias)}
 
 
 def _explain_missing_flag(flag: Flag, points: Mapping[str, Any], classes: list[str]) -> None:

@@ -6,6 +6,7 @@ import tempfile
 import threading
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,12 +14,14 @@ from lesionlab.core.errors import UnreadableImageError
 from lesionlab.core.progress import Progress, log, tracked
 from lesionlab.core.types import Array, Mask, Size
 from lesionlab.datasets.dataset import Dataset
+from lesionlab.datasets.rows import Row, rows_of
 from lesionlab.features.frame import Frame, look_at_frame
 from lesionlab.images.decode import read_image, read_mask
 from lesionlab.images.fingerprint import fingerprint
 from lesionlab.images.geometry import resize, shape_of
 from lesionlab.parallel.threads import ordered_map
 from lesionlab.pipeline.recipe import Recipe
+from lesionlab.pipeline.runner import run_steps, sample_of
 from lesionlab.pipeline.sample import Sample
 from lesionlab.pipeline.step import Step
 
@@ -47,12 +50,13 @@ class Prepared:
         self.fingerprints: dict[str, Array] = {}
         self.frames: dict[str, Frame] | None = {} if frames else None  # for the input check
         self.unreadable: dict[str, str] = {}
+        self.unlearned: dict[tuple[Step, ...], Any] = {}  # later steps that folds may share
 
     def add(self, data: Dataset, progress: Progress) -> None:
         rows = [
-            (path, mask)
-            for path, mask in zip(data.table["path"], data.table["mask"], strict=True)
-            if path not in self._spans and path not in self.unreadable
+            row
+            for row in rows_of(data)
+            if row.path not in self._spans and row.path not in self.unreadable
         ]
         started = time.monotonic()
         for _ in tracked(ordered_map(self._prepare, rows), len(rows), "Reading images", progress):
@@ -60,8 +64,8 @@ class Prepared:
         if len(rows) > len(self._spans) / 2:
             self.seconds_each = (time.monotonic() - started) / len(rows)
 
-    def _prepare(self, row: tuple[str, str]) -> None:
-        path, mask_path = row
+    def _prepare(self, row: Row) -> None:
+        path, mask_path, metadata = row
         try:
             decoded = read_image(path, self.size)
             truth = read_mask(mask_path, decoded) if mask_path else None
@@ -72,9 +76,7 @@ class Prepared:
         self.fingerprints[path] = fingerprint(decoded.image)
         if self.frames is not None:
             self.frames[path] = look_at_frame(decoded.image).without_pixels()
-        sample = Sample(decoded.image, decoded.size)
-        for action in self.actions:
-            action(sample)
+        sample = run_steps(self.actions, sample_of(decoded, metadata))
         if truth is not None:
             truth = resize(truth, shape_of(sample.image))
         if not self._keep_images:

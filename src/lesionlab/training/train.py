@@ -14,13 +14,16 @@ from lesionlab.core.files import AnyPath, folders_of
 from lesionlab.core.outputs import Outputs
 from lesionlab.core.progress import Progress, log, silent
 from lesionlab.datasets.dataset import Dataset
+from lesionlab.datasets.frames import Table
 from lesionlab.datasets.label_sets import allowed_classes
 from lesionlab.datasets.loading import as_dataset
 from lesionlab.images.finding import list_images
 from lesionlab.model.file import check_model_name
 from lesionlab.model.model import Model, as_model
+from lesionlab.pipeline.methods import Method, as_recipe
 from lesionlab.pipeline.recipe import Recipe
 from lesionlab.training.budget import Budget
+from lesionlab.training.fine_tuning import recipe_from
 from lesionlab.training.finishing import finish
 from lesionlab.training.fitting import check_ready, fit_steps, run_name
 from lesionlab.training.holdout import choose_holdout
@@ -28,12 +31,11 @@ from lesionlab.training.job import Job
 from lesionlab.training.leakage import known_patients, seen_rows
 from lesionlab.training.operating_point import plan_flag
 from lesionlab.training.prepared import Prepared
-from lesionlab.training.recipe_files import load_recipe, recipe_from
 
 
 def train(
-    data: Dataset | AnyPath,
-    method: AnyPath = "default",
+    data: Dataset | Table,
+    method: Method = "default",
     *,
     out: AnyPath | None = None,
     from_model: Model | AnyPath | None = None,
@@ -49,13 +51,49 @@ def train(
     progress: Progress = silent,
     started: float | None = None,
 ) -> Model:
-    """Fit a recipe on every row that is not marked `test`.
+    """Fit a method on every row that is not marked `test`, and calibrate it.
 
-    `time_limit` ("10m", the default, or seconds) covers the whole call, or runs from the
-    `time.monotonic()` in `started`. `epochs` with `seed` repeats a run exactly instead. With `out`
-    the model is saved there, and the same call resumes from the checkpoints in `<out>.checkpoint`.
-    `from_model` ("bundled" or a model) is fine-tuned, to the same or new classes.
-    `refuse` maps a reason to a folder of images that the input check should refuse for it.
+    Parameters
+    ----------
+    data
+        A data set, a folder, a label table or a DataFrame.
+    method
+        A recipe's name or file, a `Recipe`, a scikit-learn classifier or a PyTorch module.
+    out
+        A `.lesion` file to write. The same call resumes from the checkpoints in `<out>.checkpoint`.
+    from_model
+        A model, its path or `"bundled"`, to fine-tune to the same or new classes.
+    time_limit
+        Seconds, or a text such as `"1h30m"`. It covers the whole call; the default is ten minutes.
+    epochs
+        Train this many epochs instead. With `seed`, that repeats a run exactly.
+    seed
+        Seeds every random choice.
+    encoder
+        A timm name or a local folder, or several for a stack.
+    options
+        Settings of the recipe to change, such as `{"network.size": [160, 224]}`.
+    concerning
+        The classes that the flag is for. The default is the known cancers.
+    target_sensitivity
+        What the flag's threshold is set for.
+    refuse
+        For each reason, a folder of images that the input check should refuse for it.
+    device
+        `auto`, `cpu`, `cuda` or `mps`.
+    progress
+        As for `analyze`.
+    started
+        The `time.monotonic()` from which the time limit runs, if that is before this call.
+
+    Returns
+    -------
+    Model
+        The trained model.
+
+    Examples
+    --------
+    >>> train("clinic", from_model="bundled", time_limit="5m", out="ours.lesion")  # doctest: +SKIP
     """
     budget = Budget.of(time_limit, epochs, started)
     base = None if from_model is None else as_model(from_model)
@@ -63,11 +101,11 @@ def train(
         raise LesionlabError(
             "--from brings its own recipe and encoder; leave out --method and --encoder."
         )
-    recipe = recipe_from(base, options) if base else load_recipe(method, options, encoder)
-    check_ready(recipe, device)
+    recipe = recipe_from(base, options) if base else as_recipe(method, options, encoder)
     if out is not None:
         check_model_name(out := Path(out), [None if isinstance(from_model, Model) else from_model])
     data = as_dataset(data)
+    check_ready(recipe, data.classes, device, saving=out is not None)
     sources = folders_of(data.table["path"])
     if out is not None:
         Outputs("train", [out], sources)  # refuses another job's file before any work

@@ -24,7 +24,7 @@ from lesionlab.web.forms import Image, ImageField, ImagesField, MaskField, Model
 from lesionlab.web.guard import Guard
 from lesionlab.web.masks import MOST_POINTS, Source, Stroke, content_of, mask_address
 from lesionlab.web.project.project import Project
-from lesionlab.web.project.routes import project_routes
+from lesionlab.web.project_routes import project_routes
 from lesionlab.web.workbench import Workbench
 
 if TYPE_CHECKING:

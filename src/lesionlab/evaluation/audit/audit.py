@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -31,17 +31,18 @@ from lesionlab.datasets.strata import strata
 from lesionlab.images.decode import read_mask
 from lesionlab.parallel.threads import ordered_map
 
-_PAIR_COLUMNS = (
-    "first",
-    "second",
-    "kind",
-    "recorded",
-    "across_split",
-    "first_label",
-    "second_label",
-)
 _TELLING = 0.15  # share of the way from chance to a perfect balanced accuracy
 _PAIRS_SHOWN = 120
+
+
+class Pair(TypedDict):
+    first: str
+    second: str
+    kind: str  # "copy" or "same lesion"
+    recorded: bool  # whether an id joins them
+    across_split: bool
+    first_label: str
+    second_label: str
 
 
 @dataclass
@@ -50,15 +51,19 @@ class Audit:
 
     summary: str
     classes: dict[str, dict[str, int]]
-    pairs: list[dict[str, Any]]
+    pairs: list[Pair]
     findings: dict[str, list[str]]
+    unreadable: int = 0
     folders: Sequence[str] = ()  # of the images
     left_out: Sequence[tuple[str, list[str]]] = ()
 
     def counts(self) -> list[list[Any]]:
         return [
             ["Repeat pairs", len(self.pairs)],
-            ["Repeat pairs that no id joins", sum(not pair["recorded"] for pair in self.pairs)],
+            [
+                "Photos of one lesion that have different ids",
+                sum(not pair["recorded"] for pair in self.pairs),
+            ],
             ["Repeat pairs across the split", sum(pair["across_split"] for pair in self.pairs)],
             *([title, len(cases)] for title, cases in self.findings.items()),
         ]
@@ -71,7 +76,7 @@ class Audit:
         from lesionlab.reports.pages import render
 
         shown = [
-            pair | {"pictures": [thumbnail(pair["first"]), thumbnail(pair["second"])]}
+            dict(pair) | {"pictures": [thumbnail(pair["first"]), thumbnail(pair["second"])]}
             for pair in self.pairs[:_PAIRS_SHOWN]
         ]
         return render("audit.html", audit=self, shown=shown)
@@ -84,7 +89,7 @@ class Audit:
     def save(self, out: AnyPath) -> None:
         """Write `pairs.csv`, `audit.json` and `report.html`."""
         with _outputs(out, self.folders).writing():
-            write_csv(Path(out) / "pairs.csv", _PAIR_COLUMNS, self.pairs)
+            write_csv(Path(out) / "pairs.csv", list(Pair.__annotations__), self.pairs)
             write_json(
                 Path(out) / "audit.json",
                 {
@@ -106,7 +111,27 @@ def _outputs(out: AnyPath, folders: Sequence[str], inputs: Sequence[Path] = ()) 
 def audit(
     data: Dataset | AnyPath, *, out: AnyPath | None = None, progress: Progress = silent
 ) -> Audit:
-    """Check a data set. Load it with `strict=False` to have a leaky split or conflict reported."""
+    """Look for repeats, leaks, conflicts and bad files before anything is trained.
+
+    Parameters
+    ----------
+    data
+        A folder, a label table, or a data set. Load that with `strict=False` to have a leaky split
+        or a conflict reported.
+    out
+        A folder for `pairs.csv`, `audit.json` and `report.html`.
+    progress
+        As for `analyze`.
+
+    Returns
+    -------
+    Audit
+        The repeats and the findings.
+
+    Examples
+    --------
+    >>> audit("clinic").pairs  # doctest: +SKIP
+    """
     data = data if isinstance(data, Dataset) else load_dataset(data, strict=False)
     table = data.table
     paths, labels = list(table["path"]), list(table["label"])
@@ -117,21 +142,15 @@ def audit(
     kinds = {"same lesion": find_repeats(paths, found, progress=progress), "copy": found.copies()}
     repeats = {(min(p), max(p)): kind for kind, rows in kinds.items() for p in rows.tolist()}
     sides = list(table["split"].replace("", "train"))
-    pairs: list[dict[str, Any]] = [
-        dict(
-            zip(
-                _PAIR_COLUMNS,
-                (
-                    paths[a],
-                    paths[b],
-                    kind,
-                    bool(groups[a] == groups[b]),
-                    sides[a] != sides[b],
-                    labels[a],
-                    labels[b],
-                ),
-                strict=True,
-            )
+    pairs = [
+        Pair(
+            first=paths[a],
+            second=paths[b],
+            kind=kind,
+            recorded=bool(groups[a] == groups[b]),
+            across_split=sides[a] != sides[b],
+            first_label=labels[a],
+            second_label=labels[b],
         )
         for (a, b), kind in sorted(repeats.items())
     ]
@@ -168,7 +187,9 @@ def audit(
         name: {"images": int(by_class.size()[name]), "groups": int(by_class.nunique()[name])}
         for name in data.classes
     }
-    result = Audit(data.summary(), classes, pairs, findings, folders, data.left_out)
+    result = Audit(
+        data.summary(), classes, pairs, findings, len(found.unreadable), folders, data.left_out
+    )
     if out is not None:
         result.save(out)
     return result

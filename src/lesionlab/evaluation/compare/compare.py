@@ -3,7 +3,7 @@
 import re
 import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
@@ -17,8 +17,9 @@ from lesionlab.core.outputs import Outputs
 from lesionlab.core.progress import Progress, log, silent
 from lesionlab.core.types import Array
 from lesionlab.datasets.dataset import Dataset
+from lesionlab.datasets.frames import Table
 from lesionlab.datasets.loading import as_dataset
-from lesionlab.evaluation.compare.methods import Contestant, line_up
+from lesionlab.evaluation.compare.methods import Methods, NamedMethod, line_up
 from lesionlab.evaluation.compare.ranking import Comparison, Entry, comparison_outputs
 from lesionlab.evaluation.compare.trials import Stores, Trial, Trials, scoring_rate
 from lesionlab.evaluation.evaluate import outcomes_of_model, outcomes_of_table
@@ -30,8 +31,8 @@ from lesionlab.training.fitting import check_ready
 
 
 def compare(
-    data: Dataset | AnyPath,
-    methods: Sequence[AnyPath | Model],
+    data: Dataset | Table,
+    methods: Methods,
     *,
     out: AnyPath | None = None,
     folds: int | None = None,
@@ -44,30 +45,57 @@ def compare(
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Comparison:
-    """Rank recipes, presets, `.lesion` files and prediction tables.
+    """Rank methods on the same held-out images.
 
-    They are scored on the data's `test` rows, or on a fifth of its groups if it has none. With
-    `folds`, they are scored on grouped folds of the rows not marked `test`. `time_limit` is for
-    each method and fold. A list among `options` makes a grid. With `out`, the same call resumes.
+    They are scored on the data's `test` rows, or on a fifth of its groups if it has none.
+
+    Parameters
+    ----------
+    data
+        A data set, a folder, a label table or a DataFrame.
+    methods
+        A list, or a dictionary that names them. Each is anything that `train` takes as a method, a
+        trained model, or a table or DataFrame of predictions.
+    out
+        A folder for the results and the models. The same call resumes there.
+    folds
+        Score on this many grouped folds of the rows that are not marked `test` instead.
+    time_limit, epochs, seed, device
+        As for `train`, for each method and fold.
+    options
+        Settings for the recipes that have that step. A list of values makes a grid.
+    allow_overlap
+        Rank even a method that trained on held-out images.
+    scheduler, progress
+        As for `analyze`.
+
+    Returns
+    -------
+    Comparison
+        The ranking, and each method's evaluation.
+
+    Examples
+    --------
+    >>> compare("clinic", ["default", "linear-probe"], folds=5)  # doctest: +SKIP
     """
-    contestants = line_up(methods, options or {})
+    named = line_up(methods, options or {})
     Budget.of(time_limit, epochs, None)
     data = as_dataset(data)
     folders = folders_of(data.table["path"])
     if out is not None:
-        tables = [c.method for c in contestants if isinstance(c.method, Path)]
+        tables = [c.method for c in named if isinstance(c.method, Path)]
         comparison_outputs(out, folders, [*data.tables, *tables])
-    trains = any(isinstance(c.method, Recipe) for c in contestants)
+    trains = any(isinstance(c.method, Recipe) for c in named)
     data, tests = _plan(data, folds, seed, keep_apart=trains and not allow_overlap)
     rows = np.concatenate([np.flatnonzero(tested) for tested in tests])
     scored = data.subset(np.any(tests, axis=0))
     recipes = {
-        c.name: replace(c.method, name=c.name) for c in contestants if isinstance(c.method, Recipe)
+        c.name: replace(c.method, name=c.name) for c in named if isinstance(c.method, Recipe)
     }
     saved = {name: Path(out or "") / "models" / f"{file_name(name)}.lesion" for name in recipes}
     models = Outputs("compare", saved.values() if out and not folds else [], folders)
     for recipe in recipes.values():
-        check_ready(recipe, "auto" if scheduler else device)
+        check_ready(recipe, data.classes, "auto" if scheduler else device)
     with ExitStack() as files:
         folder = (
             Path(out).absolute() / ".trials"
@@ -109,7 +137,7 @@ def compare(
                 if out and (kept := trials.stem(recipe, tests[0]).with_suffix(".lesion")).exists():
                     saved[name].parent.mkdir(exist_ok=True)
                     shutil.move(kept, saved[name])
-    entries = [_entry(c, pooled.get(c.name), scored, allow_overlap, progress) for c in contestants]
+    entries = [_entry(c, pooled.get(c.name), scored, allow_overlap, progress) for c in named]
     fold_of = np.argmax(tests, axis=0)[np.any(tests, axis=0)]
     comparison = Comparison(entries, scored, fold_of, folders)
     if out is not None:
@@ -153,13 +181,13 @@ def _pool(trials: list[Trial], rows: Array) -> Trial:
 
 
 def _entry(
-    contestant: Contestant,
+    named: NamedMethod,
     trial: Trial | None,
     data: Dataset,
     allow_overlap: bool,
     progress: Progress,
 ) -> Entry:
-    method, notes = contestant.method, trial.notes if trial else []
+    method, notes = named.method, trial.notes if trial else []
     try:
         if isinstance(method, Model):
             outcomes, notes = outcomes_of_model(method, data, allow_overlap, 1, progress)
@@ -175,23 +203,23 @@ def _entry(
                 None,
                 scoring_rate(method, readable),
             )
-        elif isinstance(method, Path):
+        elif not isinstance(method, Recipe):
             classes, outcomes = outcomes_of_table(method, data)
             trial = Trial(outcomes, classes)
         assert trial is not None
         if trial.notes and not (allow_overlap or data.leaky):
             raise LesionlabError(f"{trial.notes[0]} Give --allow-overlap to rank it all the same.")
         if trial.error:
-            return Entry(contestant.name, error=trial.error)
+            return Entry(named.name, error=trial.error)
         found = Evaluation(
             data,
             trial.outcomes,
             trial.classes,
-            contestant.name,
+            named.name,
             concerning=trial.concerning,
             notes=notes,
         )
     except LesionlabError as error:
-        log.warning("%s failed: %s", contestant.name, error)
-        return Entry(contestant.name, error=str(error))
-    return Entry(contestant.name, found, trial.training_seconds, trial.images_per_second)
+        log.warning("%s failed: %s", named.name, error)
+        return Entry(named.name, error=str(error))
+    return Entry(named.name, found, trial.training_seconds, trial.images_per_second)

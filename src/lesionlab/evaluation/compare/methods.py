@@ -1,40 +1,49 @@
 """What `compare` was asked to run: recipes and their grids, saved models, and tables."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
+
+import pandas as pd
 
 from lesionlab.core.errors import LesionlabError, some
-from lesionlab.core.files import AnyPath
 from lesionlab.datasets.table_formats import TABLE_SUFFIXES
+from lesionlab.images.sources import is_path
 from lesionlab.model.model import Model, load_model
+from lesionlab.pipeline.methods import Method, as_recipe
 from lesionlab.pipeline.recipe import Recipe
-from lesionlab.training.recipe_files import load_recipe
 
 
 @dataclass(frozen=True)
-class Contestant:
+class NamedMethod:
     name: str
-    method: Recipe | Model | Path
+    method: Recipe | Model | Path | pd.DataFrame
 
 
-def line_up(methods: Sequence[AnyPath | Model], options: Mapping[str, Any]) -> list[Contestant]:
+Methods: TypeAlias = (
+    Sequence[Method | Model | pd.DataFrame] | Mapping[str, Method | Model | pd.DataFrame]
+)
+
+
+def line_up(methods: Methods, options: Mapping[str, Any]) -> list[NamedMethod]:
     """Check every method and option before any work.
 
     An option reaches the recipes that have its step.
     """
     found, used = [], set[str]()
-    for method in methods:
-        if isinstance(method, Model):
-            found.append(Contestant(method.name, method))
-        elif method == "bundled" or Path(method).suffix == ".lesion":
-            found.append(Contestant(str(method), load_model(method)))
-        elif Path(method).suffix.lower() in TABLE_SUFFIXES:
-            found.append(Contestant(str(method), Path(method)))
+    for name, method in _named(methods):
+        suffix = Path(method).suffix.lower() if is_path(method) else None
+        if isinstance(method, Model | pd.DataFrame):
+            found.append(NamedMethod(name, method))
+        elif is_path(method) and (method == "bundled" or suffix == ".lesion"):
+            found.append(NamedMethod(name, load_model(method)))
+        elif is_path(method) and suffix in TABLE_SUFFIXES:
+            found.append(NamedMethod(name, Path(method)))
         else:
-            recipe = load_recipe(method)
+            recipe = as_recipe(method)
             steps = {step.name: step for step in recipe.steps}
             grid = {
                 option: _choices(value, getattr(steps[step], setting, None))
@@ -50,9 +59,7 @@ def line_up(methods: Sequence[AnyPath | Model], options: Mapping[str, Any]) -> l
                     for option, value in chosen.items()
                     if len(grid[option]) > 1
                 ]
-                found.append(
-                    Contestant(" ".join([str(method), *varied]), load_recipe(method, chosen))
-                )
+                found.append(NamedMethod(" ".join([name, *varied]), as_recipe(recipe, chosen)))
     if unused := options.keys() - used:
         raise LesionlabError(
             f"No method has the step that {some(unused)} names; see lesionlab info --methods."
@@ -60,6 +67,21 @@ def line_up(methods: Sequence[AnyPath | Model], options: Mapping[str, Any]) -> l
     if not found or len({c.name for c in found}) < len(found):
         raise LesionlabError("Give at least one --method, and each only once.")
     return found
+
+
+def _named(methods: Methods) -> Iterator[tuple[str, Any]]:
+    """Objects of one kind are numbered, from the second on."""
+    if isinstance(methods, Mapping):
+        yield from methods.items()
+        return
+    seen: Counter[str] = Counter()
+    for method in methods:
+        if is_path(method):
+            yield str(method), method
+            continue
+        name = method.name if isinstance(method, Model | Recipe) else type(method).__name__
+        seen[name] += 1
+        yield name if seen[name] == 1 else f"{name} {seen[name]}", method
 
 
 def _choices(value: Any, current: Any) -> list[Any]:

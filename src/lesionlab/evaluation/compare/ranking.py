@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, cast
 
 import numpy as np
 
 from lesionlab.core.errors import LesionlabError
+from lesionlab.core.figures import Intervals
 from lesionlab.core.files import AnyPath, check_writable, write_csv, write_json, write_text
 from lesionlab.core.outputs import Outputs
 from lesionlab.core.text import columns, figure
@@ -39,6 +40,21 @@ class Entry:
     error: str = ""
 
 
+class Rank(TypedDict):
+    """With folds there are also `fold_mean_<figure>` and `fold_sd_<figure>`."""
+
+    method: str
+    balanced_accuracy: float | None
+    macro_auc: float | None
+    accuracy: float | None
+    jaccard: float | None
+    difference: float | None  # in balanced accuracy, from the best method
+    intervals: Intervals
+    refused: int
+    training_seconds: float | None
+    images_per_second: float | None
+
+
 class Comparison:
     """`rows` is the table, best first; `evaluations` has each method's full Evaluation by name."""
 
@@ -60,19 +76,16 @@ class Comparison:
             )
         ranked = sorted(
             (e for e in entries if e.name in self.evaluations),
-            key=lambda e: -self.evaluations[e.name].balanced_accuracy,
+            key=lambda e: -(self.evaluations[e.name].balanced_accuracy or 0),
         )
         best = self.evaluations[ranked[0].name]
         self.folds = int(folds.max()) + 1
-        self.rows = [self._row(entry, best, data.groups, folds) for entry in ranked]
+        self.rows = [cast(Rank, self._row(entry, best, data.groups, folds)) for entry in ranked]
         self.notes = list(
             dict.fromkeys(note for found in self.evaluations.values() for note in found.notes)
         )
         self.images, self.unreadable = best.images, best.unreadable
-        self._flattered = {
-            name: any(note.startswith(("LEAKY", "OVERLAP")) for note in found.notes)
-            for name, found in self.evaluations.items()
-        }
+        self._flattered = {name: found.flattered for name, found in self.evaluations.items()}
         self.leaky = any(self._flattered.values())
 
     def _row(self, entry: Entry, best: Evaluation, groups: Array, folds: Array) -> dict[str, Any]:
@@ -87,7 +100,7 @@ class Comparison:
             groups[both],
             {"difference": balanced_support(found.truth, groups[found.scored])},
         )
-        row = {"method": entry.name} | {name: found.metrics.get(name) for name in _RANKED} | gap
+        row = {"method": entry.name} | {name: getattr(found, name) for name in _RANKED} | gap
         row["intervals"] = {name: found.intervals.get(name) for name in _RANKED} | (
             {} if found is best else span
         )

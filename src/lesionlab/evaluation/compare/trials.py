@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from lesionlab.core.cache import file_stamp
+from lesionlab.core.errors import LesionlabError
 from lesionlab.core.files import write_json
 from lesionlab.core.progress import Progress, log, silent, tracked
 from lesionlab.core.types import Array
@@ -23,7 +24,7 @@ from lesionlab.images.decode import read_image, read_mask
 from lesionlab.model.model import Model
 from lesionlab.parallel.threads import ordered_map
 from lesionlab.pipeline.recipe import Recipe
-from lesionlab.pipeline.sample import Sample
+from lesionlab.pipeline.runner import run_steps, sample_of
 from lesionlab.training.budget import Budget
 from lesionlab.training.finishing import finish
 from lesionlab.training.fitting import fit_steps, run_name
@@ -144,7 +145,9 @@ class Trials:
             recipe, training, store, budget, self.folder, self.seed, self.device, self.progress
         )
         reused = sum(
-            fit.seconds for steps, (fit, _) in fits.items() if recipe.steps[: len(steps)] == steps
+            fit.seconds
+            for steps, (fit, _) in (fits | store.unlearned).items()
+            if recipe.steps[: len(steps)] == steps
         )
         fitted = fit_steps(recipe, job, fits)
         if budget.stop.is_set():
@@ -152,7 +155,10 @@ class Trials:
         model = finish(recipe, fitted, job, plan_flag(job.classes, None, 0.95), {}, checks)
         seconds = budget.elapsed() + reused
         if self.keep_models:
-            model.save(record.with_suffix(".lesion"))
+            try:
+                model.save(record.with_suffix(".lesion"))
+            except LesionlabError as error:  # it stays in the ranking all the same
+                log.info("%s: %s", recipe.name, error)
         # A resumed comparison must find the network that earlier classifiers were fitted on.
         later = self.recipes[self.recipes.index(recipe) + 1 :]
         if recipe.before_classifier().steps not in [r.before_classifier().steps for r in later]:
@@ -164,8 +170,7 @@ class Trials:
             if path in store.unreadable:
                 return Outcome(status="unreadable", reason=store.unreadable[path])
             sample, truth = store.get(path)
-            for action in job.actions:
-                action(sample)
+            run_steps(job.actions, sample)
             if truth is None and masks[path] and sample.mask is not None:
                 # A store of features alone keeps no true masks.
                 truth = read_mask(masks[path], path)
@@ -192,6 +197,6 @@ def scoring_rate(model: Model, paths: list[str]) -> float | None:
     for path in paths[:_TIMED_IMAGES]:
         started = time.perf_counter()
         decoded = read_image(path, model.recipe.input_size())
-        model.run(Sample(decoded.image, decoded.size))
+        model.run(sample_of(decoded))
         times.append(time.perf_counter() - started)
     return 1 / sorted(times)[len(times) // 2] if times else None

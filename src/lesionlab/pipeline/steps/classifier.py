@@ -1,11 +1,12 @@
 """A classical classifier on the features of earlier steps."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from lesionlab.core.types import Array
+from lesionlab.pipeline.registry import register_step
 from lesionlab.pipeline.sample import Sample
 from lesionlab.pipeline.step import Action, Parts, Step
 from lesionlab.runtime.classical import log_scores
@@ -20,20 +21,20 @@ Preset = Literal[
 ]  # fmt: skip
 
 
+@register_step
 @dataclass(frozen=True, kw_only=True)
 class Classifier(Step):
     """Classify by a preset. `fit_on = "holdout"` stacks it on steps that saw the training rows."""
 
     name = "classifier"
+    fitter = "lesionlab.training.classical.fitting:fit_classifier"
+    checker = "lesionlab.training.classical.fitting:check_classifier"
 
-    preset: Preset = "quadratic-svm"
+    preset: Preset | Literal["estimator"] = "quadratic-svm"
     balance: Literal["downsample", "none"] = "downsample"
     fit_on: Literal["training", "holdout"] = "training"
     features: tuple[str, ...] = ()  # by name; all of them if empty
-
-    @property
-    def fitted(self) -> bool:
-        return True
+    given: Any = None  # a scikit-learn estimator in a Given, for the preset "estimator"
 
     def needs(self) -> set[str]:
         return {"features"}

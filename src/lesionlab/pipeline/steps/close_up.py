@@ -8,14 +8,17 @@ import numpy as np
 from lesionlab.core.types import Array
 from lesionlab.images.geometry import resize, shape_of
 from lesionlab.images.surround import Window
+from lesionlab.pipeline.network_steps import Side
+from lesionlab.pipeline.registry import register_step
 from lesionlab.pipeline.sample import Sample
-from lesionlab.pipeline.steps.network import Network, Side, with_sure_peak
+from lesionlab.pipeline.steps.network import Network, with_sure_peak
 from lesionlab.segmentation.outline import largest_outline
 
 _MARGIN = 1.2  # times the lesion's longer side
 _SMALLEST = 0.4  # of the field's shorter side; closer than that, only blur is gained
 
 
+@register_step
 @dataclass(frozen=True, kw_only=True)
 class CloseUp(Network):
     """Fine-tune a second network on a crop around the outline, and average it with the first."""

@@ -7,12 +7,14 @@ import numpy as np
 from lesionlab.core.errors import LesionlabError
 from lesionlab.features import paper_sets
 from lesionlab.images.geometry import resize, shape_of
+from lesionlab.pipeline.registry import register_step
 from lesionlab.pipeline.sample import Sample
 from lesionlab.pipeline.step import Step
 from lesionlab.preprocessing.brightness import brightness_band
 from lesionlab.segmentation.borders import border_edges, inner_and_outer
 
 
+@register_step
 @dataclass(frozen=True, kw_only=True)
 class EdgeColorTexture(Step):
     """The 50x256 matrix of edge, colour and texture histograms."""
@@ -29,6 +31,9 @@ class EdgeColorTexture(Step):
 
     def provides(self) -> set[str]:
         return {"features", "matrix"}
+
+    def feature_names(self) -> list[str]:
+        return [f"{row}_{column}" for row in paper_sets.MATRIX_ROWS for column in range(256)]
 
     def apply(self, sample: Sample) -> None:
         matrix = paper_sets.edge_color_texture_matrix(
@@ -47,11 +52,16 @@ class EdgeColorTexture(Step):
             )
 
 
+@register_step
 @dataclass(frozen=True, kw_only=True)
 class ColorTexture(Step):
     """35 colour, GLCM and NGTDM features of the region, or else of the whole frame."""
 
     name = "color-texture"
+    lead_in = ({"step": "resize", "size": (227, 227)}, "dullrazor", "gaussian", "skin")
+
+    def feature_names(self) -> list[str]:
+        return list(paper_sets.COLOR_TEXTURE_NAMES)
 
     def provides(self) -> set[str]:
         return {"features"}

@@ -8,17 +8,20 @@ import numpy as np
 from annotated_types import Ge, Le, MinLen
 
 from lesionlab.core.softmax import softmax
+from lesionlab.pipeline.network_steps import GradientTrained, ImageTrained, Width
+from lesionlab.pipeline.registry import register_step
 from lesionlab.pipeline.sample import Sample
 from lesionlab.pipeline.step import Action, Parts
-from lesionlab.pipeline.steps.network import GradientTrained, ImageTrained, Width
 from lesionlab.runtime.graph import Graph
 
 
+@register_step
 @dataclass(frozen=True, kw_only=True)
 class ParallelConv1d(GradientTrained):
     """Four groups of parallel one-dimensional convolutions over the feature matrix."""
 
     name = "parallel-conv1d"
+    fitter = "lesionlab.training.networks.parallel_conv1d:fit_parallel_conv1d"
 
     filters: Width = 32
     # Checks, of forty in a run, without a better validation loss.
@@ -39,11 +42,13 @@ class ParallelConv1d(GradientTrained):
         return apply
 
 
+@register_step
 @dataclass(frozen=True, kw_only=True)
 class SmallCnn(ImageTrained):
     """Two convolution blocks and two dense layers, giving scores and the lesion's box."""
 
     name = "small-cnn"
+    fitter = "lesionlab.training.networks.small_cnn:fit_small_cnn"
 
     def provides(self) -> set[str]:
         return {"scores", "features", "box"}
@@ -72,11 +77,14 @@ class SmallCnn(ImageTrained):
         return apply
 
 
+@register_step
 @dataclass(frozen=True, kw_only=True)
 class NetworkStack(ImageTrained):
     """Fine-tune several encoders, and stack the class probabilities of checkpoints of each."""
 
     name = "network-stack"
+    fitter = "lesionlab.training.networks.stack:fit_network_stack"
+    checker = "lesionlab.training.networks.encoders:check_encoders"
 
     encoders: Annotated[tuple[str, ...], MinLen(1)] = (
         "inception_v3.tv_in1k",

@@ -8,11 +8,13 @@ from annotated_types import Gt
 from lesionlab import preprocessing
 from lesionlab.core.types import Size
 from lesionlab.images.geometry import resize, shape_of, size_within
+from lesionlab.pipeline.network_steps import Side
+from lesionlab.pipeline.registry import register_step
 from lesionlab.pipeline.sample import Sample
 from lesionlab.pipeline.step import Step
-from lesionlab.pipeline.steps.network import Side
 
 
+@register_step
 @dataclass(frozen=True, kw_only=True)
 class Resize(Step):
     """Stretch the image to `size` (height, width)."""
@@ -28,6 +30,7 @@ class Resize(Step):
         sample.change("resized", resize(sample.image, self.size))
 
 
+@register_step
 @dataclass(frozen=True, kw_only=True)
 class DullRazor(Step):
     """Remove long, thin, dark strands, and leave dots and pigment network."""
@@ -40,6 +43,7 @@ class DullRazor(Step):
         sample.change("hair removed", preprocessing.interpolate_hair(sample.image, hair))
 
 
+@register_step
 @dataclass(frozen=True, kw_only=True)
 class CloseHair(Step):
     """Remove all thin dark detail by morphological closing."""
@@ -50,6 +54,7 @@ class CloseHair(Step):
         sample.change("hair closed", preprocessing.close_hair(sample.image))
 
 
+@register_step
 @dataclass(frozen=True, kw_only=True)
 class Gaussian(Step):
     """Smooth with a 3x3 Gaussian filter."""
@@ -62,6 +67,7 @@ class Gaussian(Step):
         sample.change("smoothed", preprocessing.gaussian_smooth(sample.image, self.sigma))
 
 
+@register_step
 @dataclass(frozen=True, kw_only=True)
 class Equalize(Step):
     """Equalise the histogram of luminance."""
@@ -73,6 +79,7 @@ class Equalize(Step):
         sample.change("equalised", preprocessing.equalize(sample.image))
 
 
+@register_step
 @dataclass(frozen=True, kw_only=True)
 class FuzzyEnhance(Step):
     """Raise contrast through a fuzzy membership, per channel."""
@@ -83,6 +90,7 @@ class FuzzyEnhance(Step):
         sample.change("fuzzy enhanced", preprocessing.fuzzy_enhance(sample.image))
 
 
+@register_step
 @dataclass(frozen=True, kw_only=True)
 class BrightnessBand(Step):
     """Turn grey, and blacken the darkest and the brightest values."""

@@ -9,6 +9,7 @@ from annotated_types import Ge, Le
 
 from lesionlab.core.types import Mask
 from lesionlab.images.geometry import resize, shape_of
+from lesionlab.pipeline.registry import register_step
 from lesionlab.pipeline.sample import Sample
 from lesionlab.pipeline.step import Action, Parts, Step
 from lesionlab.segmentation import sweep
@@ -34,6 +35,7 @@ class Outlining(Step):
         sample.show(f"{self.name} mask", mask)
 
 
+@register_step
 @dataclass(frozen=True, kw_only=True)
 class Otsu(Outlining):
     """Outline by Otsu's threshold."""
@@ -44,6 +46,7 @@ class Otsu(Outlining):
         return otsu_mask(sample.image)
 
 
+@register_step
 @dataclass(frozen=True, kw_only=True)
 class Borders(Outlining):
     """Outline by the outer border of the brightness band."""
@@ -54,11 +57,13 @@ class Borders(Outlining):
         return borders_mask(sample.image)
 
 
+@register_step
 @dataclass(frozen=True, kw_only=True)
 class GrabCut(Outlining):
     """Outline by GrabCut from an automatic trimap."""
 
     name = "grabcut"
+    lead_in = ("resize", "close-hair", "fuzzy-enhance")
 
     seed: Annotated[int, Ge(0), Le(2**31 - 1)] = 0
 
@@ -68,11 +73,13 @@ class GrabCut(Outlining):
         return grabcut_mask(sample.image, trimap, self.seed)
 
 
+@register_step
 @dataclass(frozen=True, kw_only=True)
 class Neutrosophic(Outlining):
     """Outline by sweeping lines across an earlier step's box, or else an estimated one."""
 
     name = "neutrosophic"
+    lead_in = ("resize", "dullrazor")
 
     use_box: bool = True
 
@@ -88,11 +95,14 @@ class Neutrosophic(Outlining):
         return sweep.fill_chain(sweep.chain_points(points), shape_of(image))
 
 
+@register_step
 @dataclass(frozen=True, kw_only=True)
 class Skin(Step):
     """Take all skin as the region to measure. `pixels` names a file to refit the rule on."""
 
     name = "skin"
+    fitter = "lesionlab.training.classical.fitting:fit_skin"
+    lead_in = ("resize", "dullrazor", "gaussian")
 
     pixels: str = ""
 
@@ -114,6 +124,7 @@ class Skin(Step):
         return apply
 
 
+@register_step
 @dataclass(frozen=True, kw_only=True)
 class KeepLesion(Step):
     """Take the lesion and a `margin` (a share of the frame) as the region; `blacken` the rest."""

@@ -1,6 +1,7 @@
 """From a fitted estimator to the arrays that `runtime.classical` runs."""
 
 import itertools
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,18 @@ from sklearn.tree import DecisionTreeClassifier
 from lesionlab.core.errors import LesionlabError
 from lesionlab.core.types import Array
 from lesionlab.runtime.classical import outputs
+from lesionlab.runtime.in_memory import InMemory
 
 _CHECKED_ROWS = 100
 
 
 def export_estimator(fitted: Any, x: Array, y: Array) -> dict[str, Array]:
     """`x` and `y` are what it was fitted on. The arrays are checked against it near those rows."""
+    _check(fitted, arrays := _as_arrays(fitted, x, y), x)
+    return arrays
+
+
+def _as_arrays(fitted: Any, x: Array, y: Array) -> dict[str, Array]:
     learners, columns = [fitted], [np.arange(x.shape[1])]
     if isinstance(fitted, BaggingClassifier):
         learners, columns = fitted.estimators_, fitted.estimators_features_
@@ -39,14 +46,42 @@ def export_estimator(fitted: Any, x: Array, y: Array) -> dict[str, Array]:
     else:
         parts = _dense(learners, columns, x.shape[1])
     parts["probabilities"] = not isinstance(fitted, SVC | LinearSVC)
-    arrays = {name: np.asarray(value) for name, value in parts.items()}
-    _check(fitted, arrays, x)
-    return arrays
+    return {name: np.asarray(value) for name, value in parts.items()}
+
+
+def export_or_keep(fitted: Any, x: Array, y: Array) -> dict[str, Any]:
+    """A user's estimator as arrays, if they give the very same outputs; else as it is."""
+    # An SVM's probabilities come from a cross-validation that ignores groups.
+    margins = isinstance(fitted, SVC) or not hasattr(fitted, "predict_proba")
+
+    def run(row: Array) -> Array:
+        if not margins:
+            return fitted.predict_proba(row[None])[0]
+        if not hasattr(fitted, "decision_function"):
+            return (fitted.classes_ == fitted.predict(row[None])[0]).astype(float)
+        found = fitted.decision_function(row[None])[0]
+        return found if np.ndim(found) else found * np.array([-0.5, 0.5])
+
+    # Any estimator may lack, or mean something else by, the attributes that the export reads.
+    with suppress(AttributeError, TypeError, ValueError, LookupError):
+        arrays = _as_arrays(fitted, x, y)
+        if all(np.allclose(outputs(arrays, row), run(row), atol=1e-6) for row in _probes(x)):
+            return dict(arrays)
+    reason = f"this {type(fitted).__name__} cannot be written as plain arrays"
+    return {
+        "form": np.asarray("estimator"),
+        "probabilities": np.asarray(not margins),
+        "estimator": InMemory(run, reason),
+    }
+
+
+def _probes(x: Array) -> Array:
+    rng = np.random.default_rng(0)
+    return rng.choice(x, _CHECKED_ROWS) + rng.normal(0, 0.3, (_CHECKED_ROWS, x.shape[1]))
 
 
 def _check(fitted: Any, arrays: dict[str, Array], x: Array) -> None:
-    rng = np.random.default_rng(0)
-    probes = rng.choice(x, _CHECKED_ROWS) + rng.normal(0, 0.3, (_CHECKED_ROWS, x.shape[1]))
+    probes = _probes(x)
     found = np.stack([outputs(arrays, row) for row in probes])
     agrees = found[np.arange(len(found)), fitted.predict(probes)] >= found.max(axis=1) - 1e-9
     # Identical training rows of two classes are neighbours in no fixed order.
@@ -85,9 +120,9 @@ def _kernel(svm: Any) -> dict[str, Any]:
         ],
         "bias": sign * svm.intercept_,
         "sides": [np.eye(count)[i] - np.eye(count)[j] for i, j in pairs],
-        "gamma": svm.gamma,
-        "degree": svm.degree if svm.kernel == "poly" else 0,
-        "offset": svm.coef0,
+        "gamma": 1.0 if svm.kernel == "linear" else svm._gamma,  # with "scale" worked out
+        "degree": {"linear": 1, "poly": svm.degree, "rbf": 0}[svm.kernel],
+        "offset": svm.coef0 if svm.kernel == "poly" else 0,
     }
 
 

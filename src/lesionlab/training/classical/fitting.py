@@ -1,9 +1,12 @@
 """Fitting the `classifier` and `skin` steps."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from sklearn.base import clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import StandardScaler
 
@@ -14,11 +17,27 @@ from lesionlab.pipeline.steps.classifier import Classifier
 from lesionlab.pipeline.steps.segmentation import Skin
 from lesionlab.runtime.classical import log_scores
 from lesionlab.segmentation.skin import fit_skin_rule
-from lesionlab.training.classical.export import export_estimator
+from lesionlab.training.classical.export import export_estimator, export_or_keep
 from lesionlab.training.classical.presets import make_preset
 from lesionlab.training.job import Fit, Job
 
 _FOLDS = 5
+
+
+def check_classifier(step: Classifier, classes: Sequence[str]) -> str:
+    if step.preset != "estimator":
+        return ""
+    if not step.given:
+        raise LesionlabError('The preset "estimator" needs one, given from Python; choose another.')
+    if not hasattr(step.given.thing, "__sklearn_tags__") or not is_classifier(step.given.thing):
+        raise LesionlabError(f"{step.given.thing!r} is no scikit-learn classifier; give one.")
+    labels = np.arange(20 * max(2, len(classes))) % max(2, len(classes))
+    features = np.random.default_rng(0).normal(labels[:, None], size=(len(labels), 8))
+    try:
+        kept = fit_arrays(step, features, labels, 0).get("estimator")
+    except LesionlabError:  # it may need more rows or features than these
+        return f"{type(step.given.thing).__name__} could not be tried out as arrays"
+    return kept.reason if kept else ""
 
 
 def fit_classifier(step: Classifier, job: Job) -> Fit:
@@ -31,10 +50,13 @@ def fit_classifier(step: Classifier, job: Job) -> Fit:
     rows = job.labelled_rows(holdout=stacking)
     if not stacking:  # features of rows that down-sampling drops need not be computed
         rows = rows[_balanced(step, job.labels[rows], job.seed)]
-    x, y = (
-        np.stack(list(job.map(lambda sample, _: step.vector(sample), rows, "Features"))),
-        job.labels[rows],
-    )
+    vectors = list(job.map(lambda sample, _: step.vector(sample), rows, "Features"))
+    if len({len(vector) for vector in vectors}) > 1:
+        raise LesionlabError(
+            f"The steps {some(offered)} give more numbers for some images than for others; "
+            "make each return a fixed count."
+        )
+    x, y = np.stack(vectors), job.labels[rows]
     parts = fit_arrays(step, x, y, job.seed)
     details: dict[str, object] = {"holds_feature_vectors": "vectors" in parts}
     if not stacking:
@@ -51,18 +73,25 @@ def fit_classifier(step: Classifier, job: Job) -> Fit:
     return Fit(step, parts, details, scores)
 
 
-def fit_arrays(step: Classifier, x: Array, y: Array, seed: int) -> dict[str, Array]:
+def fit_arrays(step: Classifier, x: Array, y: Array, seed: int) -> dict[str, Any]:
     kept = _balanced(step, y, seed)
     scaler = StandardScaler()
     x, y = scaler.fit_transform(x[kept].astype(float)), y[kept]
+    estimator = (
+        clone(step.given.thing)
+        if step.given
+        else make_preset(step.preset, x.shape[1], len(x), seed)
+    )
     try:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            fitted = make_preset(step.preset, x.shape[1], len(x), seed).fit(x, y)
+            fitted = estimator.fit(x, y)
     except ValueError as error:
         raise LesionlabError(
-            f"{step.preset} cannot be fitted here ({error}); choose another preset."
+            f"{estimator if step.given else step.preset} cannot be fitted here ({error}); "
+            "choose another classifier."
         ) from None
-    return export_estimator(fitted, x, y) | {"mean": scaler.mean_, "scale": scaler.scale_}
+    parts = export_or_keep(fitted, x, y) if step.given else export_estimator(fitted, x, y)
+    return parts | {"mean": scaler.mean_, "scale": scaler.scale_}
 
 
 def _balanced(step: Classifier, labels: Array, seed: int) -> Array:

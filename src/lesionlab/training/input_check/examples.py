@@ -8,7 +8,7 @@ from lesionlab.core.types import Array, Image
 from lesionlab.images.geometry import shape_of
 from lesionlab.training.augmentation import in_round_field, round_field
 
-_ROUND_SHARE = 0.15
+_ROUND_SHARE = 0.25
 _DEEPEST = 1.2  # past the darkest expected skin, so that it is not at the edge of what was seen
 
 
@@ -27,5 +27,5 @@ def vary(image: Image, rng: Generator, tints: Array | None, *, surround: bool, w
         image = in_round_field(image, round_field(shape_of(image), 0.22, rng), rng)
     if wide:
         cast = np.diag(np.exp(rng.normal(-0.03, 0.06, 3)))
-        return deepen_skin_tone(cv2.transform(image, cast), _DEEPEST * rng.random())
+        return deepen_skin_tone(cv2.transform(image, cast), _DEEPEST * max(0, rng.uniform(-0.3, 1)))
     return deepen_skin_tone(image, rng.integers(2) * rng.random())

@@ -1,7 +1,7 @@
 """Fitting the input check, and the rule for the image type, on varied training images."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import cv2
@@ -12,9 +12,11 @@ from lesionlab.core.progress import tracked
 from lesionlab.core.types import Array
 from lesionlab.features.frame import Frame, look_at_frame, plain_appearance
 from lesionlab.images.decode import read_image
+from lesionlab.model.input_check import LEAST_COLOUR
 from lesionlab.parallel.threads import ordered_map
+from lesionlab.pipeline.network_steps import TrimmedImageStep
 from lesionlab.pipeline.recipe import Recipe
-from lesionlab.pipeline.sample import Sample
+from lesionlab.pipeline.runner import run_steps, sample_of
 from lesionlab.pipeline.step import Action
 from lesionlab.pipeline.steps.network import Network
 from lesionlab.training.held_out import HeldOut
@@ -61,15 +63,17 @@ class _Looker:
             decoded.image, rng, tints, surround=bool(self.actions), wide=not self.has_rules
         )
 
+        frame = look_at_frame(decoded.image)
+        if frame.colour < LEAST_COLOUR:  # a colour cast would make grey itself look unusual
+            image = np.dstack([image[..., 1]] * 3)
+
         def through(actions: list[Action]) -> Array:
-            sample = Sample(image, decoded.size)
-            for action in actions:
-                action(sample)
+            sample = run_steps(actions, sample_of(replace(decoded, image=image)))
             assert sample.appearance is not None
             return sample.appearance
 
         return _Look(
-            look_at_frame(decoded.image).without_pixels(),
+            frame.without_pixels(),
             np.array(cv2.mean(decoded.image)[:3]),
             through(self.actions) if self.actions else plain_appearance(look_at_frame(image)),
             through(base) if base else None,
@@ -118,11 +122,11 @@ def fit_check(
     elif old_type_rule is not None:
         parts["image_type"] = carry_over(old_type_rule, old, new).astype(np.float32)
 
-    networks = [step for step in recipe.steps if isinstance(step, Network)]
-    outlined = any(step.outline for step in networks)
+    outlined = any(isinstance(step, Network) and step.outline for step in recipe.steps)
+    unpads = any(isinstance(step, TrimmedImageStep) and step.unpad for step in recipe.steps)
     frames = [look.frame for look in looks]
     seconds = [seen.second_region for seen in held] if outlined else [f.second_spot for f in frames]
-    numbers |= frame_limits(frames, unpads=any(step.unpad for step in networks))
+    numbers |= frame_limits(frames, unpads=unpads)
     return numbers | {
         "needs_lesion": outlined,
         "largest_second": second_lesion_limit(seconds),

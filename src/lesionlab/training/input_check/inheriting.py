@@ -10,8 +10,8 @@ _RIDGE = 3.0  # in images' worth of each feature's variance
 
 def refusal_rules(check: InputCheck) -> dict[str, Array]:
     """By reason: weights on the plain appearance, then a bias."""
-    weights = check.refusers[:, :-1] @ check.whitening.T
-    rules = np.column_stack([weights, check.refusers[:, -1] - weights @ check.centre])
+    weights = check.rejection_rules[:, :-1] @ check.whitening.T
+    rules = np.column_stack([weights, check.rejection_rules[:, -1] - weights @ check.centre])
     return dict(zip(check.reasons, rules, strict=True))
 
 

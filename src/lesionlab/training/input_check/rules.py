@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.covariance import ledoit_wolf
 from sklearn.linear_model import LogisticRegression
 
+from lesionlab.core.progress import log
 from lesionlab.core.types import Array
 from lesionlab.datasets.partition import partition
 from lesionlab.features.frame import Frame
@@ -20,6 +21,7 @@ _PADDING_MARGIN = 0.1
 _GREY_SHARE = 0.05  # of the training images; from there on, the model knows greyscale
 _SMALLEST_SECOND = 0.15
 _ACCEPTED = 0.997
+_OUTGROWN = 0.05
 _FOLDS = 4
 _FEWEST_GROUPS = 8
 
@@ -54,20 +56,21 @@ def fit_appearance_rules(
             )
     whitened, rules = (appearances - centre) @ whitening, {}
     for reason, rule in inherited.items():
-        rules[reason] = np.append(
-            np.linalg.solve(whitening, rule[:-1]), rule @ np.append(centre, 1)
-        )
-        # What the old model refused may be just what the new one is for.
-        rules[reason][-1] -= max(0, np.quantile(appearances @ rule[:-1] + rule[-1], _ACCEPTED))
+        margins = appearances @ rule[:-1] + rule[-1]
+        if (margins > 0).mean() > _OUTGROWN:  # what the old model refused is what this one is for
+            log.info("The input check drops the reason %r, which fits these images.", reason)
+            continue
+        bias = rule @ np.append(centre, 1) - max(0, np.quantile(margins, _ACCEPTED))
+        rules[reason] = np.append(np.linalg.solve(whitening, rule[:-1]), bias)
     for reason, refused in examples.items():
-        rules[reason] = _refuser(whitened, (refused - centre) @ whitening, folds)
+        rules[reason] = _fit_rule(whitened, (refused - centre) @ whitening, folds)
     margin = _TAUGHT_DISTANCE_MARGIN if rules else _DISTANCE_MARGIN
     numbers = {"farthest": float(np.quantile(distances, 0.99) * margin), "reasons": list(rules)}
-    refusers = np.array(list(rules.values()), np.float32).reshape(-1, len(centre) + 1)
-    return numbers, {"centre": centre, "whitening": whitening, "refusers": refusers}
+    rejection_rules = np.array(list(rules.values()), np.float32).reshape(-1, len(centre) + 1)
+    return numbers, {"centre": centre, "whitening": whitening, "rejection_rules": rejection_rules}
 
 
-def _refuser(accepted: Array, refused: Array, folds: Array) -> Array:
+def _fit_rule(accepted: Array, refused: Array, folds: Array) -> Array:
     """Logistic weights, with the bias moved until almost no held-out accepted image is refused,
     and on toward the examples, since other clinics' images lie in between."""
 
@@ -89,7 +92,7 @@ def _refuser(accepted: Array, refused: Array, folds: Array) -> Array:
         examples.append(refused[example_folds == fold] @ weights[:-1] + weights[-1])
     weights = fit(accepted, refused)
     weights[-1] -= max(
-        1, np.quantile(np.concatenate(ours), _ACCEPTED), np.quantile(np.concatenate(examples), 0.05)
+        1, np.quantile(np.concatenate(ours), _ACCEPTED), np.quantile(np.concatenate(examples), 0.03)
     )
     return weights
 

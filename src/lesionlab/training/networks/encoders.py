@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +14,12 @@ from torch import nn
 
 from lesionlab.core.errors import LesionlabError
 from lesionlab.core.types import Size
+from lesionlab.pipeline.step import Step
 
 FAST_ENCODER = "mobilenetv3_large_100.ra_in1k"
 ACCURATE_ENCODER = "tf_efficientnet_b0.ns_jft_in1k"
+# Transformers that can be built for our frame; others keep the size that they were trained at.
+_ANY_SIZE = ("vision_transformer", "deit", "eva")
 _WITH_DROP_PATH = ("efficientnet", "mobilenetv3", "resnet", "convnext", "vision_transformer")
 
 
@@ -46,8 +51,9 @@ def create_encoder(
     if family in ("efficientnet", "mobilenetv3"):
         # TensorFlow's uneven padding costs a copy and only shifts the grid.
         settings["pad_type"] = ""
-    if size and family == "vision_transformer":
-        settings["img_size"] = size
+    if size and family in _ANY_SIZE:
+        patch = int(found[1]) if (found := re.search(r"patch(\d+)", name)) else 16
+        settings["img_size"] = tuple(max(1, round(side / patch)) * patch for side in size)
     if drop_path and family in _WITH_DROP_PATH:
         settings["drop_path_rate"] = drop_path
     try:
@@ -60,6 +66,21 @@ def create_encoder(
             "check the name and the network, or pass --encoder a folder that holds them."
         ) from None
     return model, name
+
+
+def check_encoders(step: Step, classes: Sequence[str]) -> None:
+    settings = step.settings()
+    teachers = [name for name, _ in settings.get("teachers", ())]
+    for encoder in (*settings.get("encoders", [settings.get("encoder")]), *teachers):
+        if encoder != "auto":
+            timm_name(encoder)
+
+
+def fixed_input_size(encoder: Any) -> Size | None:
+    """The one size that a transformer takes; None for an encoder that takes any."""
+    if size := getattr(getattr(encoder, "patch_embed", None), "img_size", None):
+        return size[0], size[1]
+    return None
 
 
 def stage_names(encoder: Any) -> dict[int, str]:

@@ -1,7 +1,10 @@
 """Fitting the `network` step, and what every network's fitting shares."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from torch import nn
 
@@ -11,12 +14,13 @@ from lesionlab.core.progress import log
 from lesionlab.core.types import Array
 from lesionlab.images.geometry import resize
 from lesionlab.parallel.threads import usable_cores
-from lesionlab.pipeline.recipe import Recipe
+from lesionlab.pipeline.network_steps import GradientTrained
 from lesionlab.pipeline.steps.close_up import CloseUp
-from lesionlab.pipeline.steps.network import GradientTrained, Network
-from lesionlab.runtime.graph import Graph
+from lesionlab.pipeline.steps.network import Network
+from lesionlab.runtime.graph import open_graph
+from lesionlab.runtime.in_memory import InMemory
 from lesionlab.training.job import Fit, Job
-from lesionlab.training.networks.encoders import create_encoder, timm_name
+from lesionlab.training.networks.encoders import create_encoder, fixed_input_size, timm_name
 from lesionlab.training.networks.export import export
 from lesionlab.training.networks.hardware import choose_device, own_randomness
 from lesionlab.training.networks.heads import fit_head
@@ -27,14 +31,7 @@ from lesionlab.training.networks.planning import plan
 from lesionlab.training.networks.tasks import ImageTask, Task
 from lesionlab.training.networks.teaching import RetainingTask, TaughtTask, train_teachers
 
-
-def check_networks(recipe: Recipe, device: str) -> None:
-    choose_device(device)
-    for step in recipe.steps:
-        teachers = [name for name, _ in getattr(step, "teachers", ())]
-        for encoder in (*getattr(step, "encoders", [getattr(step, "encoder", "auto")]), *teachers):
-            if encoder != "auto":
-                timm_name(encoder)
+Exporter = Callable[[nn.Module, Array], bytes | InMemory]
 
 
 @own_randomness
@@ -44,7 +41,10 @@ def fit_network(step: Network, job: Job) -> Fit:
     masks = step.outline and job.has_masks()
     step = plan(step, job)
     encoder, name = create_encoder(
-        step.encoder, pretrained=step.pretrained and not job.base, drop_path=step.drop_path
+        step.encoder,
+        pretrained=step.pretrained and not job.base,
+        drop_path=step.drop_path,
+        size=step.size,
     )
     outline = step.outline if job.base else masks
     step = replace(
@@ -52,6 +52,7 @@ def fit_network(step: Network, job: Job) -> Fit:
         encoder=name,
         outline=outline,
         frozen_stride=step.frozen_stride if step.pretrained else 0,
+        grow=step.grow and not fixed_input_size(encoder),
     )
     network = LesionNet(
         encoder,
@@ -63,13 +64,14 @@ def fit_network(step: Network, job: Job) -> Fit:
         lesion_pooling=step.pooling == "lesion",
     )
     if job.base:
-        inherit_weights(network, job.base, job.classes)
+        inherit_weights(network, job.base, job.classes, step.size)
     example = resize(job.example(0)[0].image, step.size)
     task = ImageTask(job, step, masks=outline, mixup=step.mixup, mask_weight=step.mask_weight)
-    if job.base and not all(find_class(name, job.base.classes) for name in job.classes):
+    known = [name for name in job.classes if job.base and find_class(name, job.base.classes)]
+    if job.base and known != job.classes:
         fit_head(network, task)
-    if step.retention and job.learned.any():
-        task = RetainingTask(job, step)
+    if step.retention and job.learned.any() and len(known) > 1:
+        task = RetainingTask(job, step, known)
     taught_by = {}
     if step.teachers:
         teachers, taught_by["teachers"] = train_teachers(step, job)
@@ -87,11 +89,12 @@ def train_and_export(
     example: Array,
     name: str,
     snapshots: tuple[float, ...] = (1.0,),
-) -> tuple[list[bytes], dict[str, object]]:
+    exporter: Exporter = export,
+) -> tuple[list[Any], dict[str, object]]:
     """Train within this network's share of the time; export at each of `snapshots` of the run."""
     job = task.job
-    loop, seconds = start_loop(network, task, step, example, len(snapshots))
-    graphs = []
+    loop, seconds = start_loop(network, task, step, example, len(snapshots), exporter)
+    graphs: list[Any] = []
     with job.budget.stopping_on_interrupt():
         for until in snapshots:
             kept = loop.checkpoint.with_suffix(f".{until}.onnx")
@@ -99,7 +102,7 @@ def train_and_export(
                 graphs.append(kept.read_bytes())
                 continue
             loop.run(seconds, f"Training {name}", until)
-            graphs.append(export(loop.averaged, example))
+            graphs.append(exporter(loop.averaged, example))
             loop.skip_pause()
             if until < 1 and not job.budget.stop.is_set():
                 with replacing(kept) as temporary:
@@ -108,7 +111,12 @@ def train_and_export(
 
 
 def start_loop(
-    network: nn.Module, task: Task, step: GradientTrained, example: Array, exports: int = 1
+    network: nn.Module,
+    task: Task,
+    step: GradientTrained,
+    example: Array,
+    exports: int = 1,
+    exporter: Exporter = export,
 ) -> tuple[Loop, float]:
     """The loop, and the seconds that it may run."""
     job = task.job
@@ -122,7 +130,7 @@ def start_loop(
     )
     seconds = 0.0
     closing = exports * _rehearse_closing(
-        network,
+        partial(exporter, network),
         example,
         int(job.holdout.sum()) + job.check_images() * (2 if job.base else 1) + job.images_to_refuse,
     )
@@ -139,13 +147,15 @@ def start_loop(
     return loop, seconds
 
 
-def _rehearse_closing(network: nn.Module, example: Array, holdout_count: int) -> float:
+def _rehearse_closing(
+    export: Callable[[Array], bytes | InMemory], example: Array, holdout_count: int
+) -> float:
     """Time the export and the holdout pass.
 
     An encoder that cannot be exported fails here, early.
     """
     start = time.monotonic()
-    graph = Graph(export(network, example))
+    graph = open_graph(export(example))
     graph(example)
     exported = time.monotonic()
     for _ in range(3):

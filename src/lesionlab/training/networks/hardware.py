@@ -1,8 +1,6 @@
 """Choosing the device, and making it fast."""
 
-import ctypes
 import functools
-import platform
 from collections.abc import Callable
 from typing import Any
 
@@ -29,7 +27,6 @@ def choose_device(name: str) -> torch.device:
     device = torch.device(usable[0] if name == "auto" else name)
     if device.type == "cpu":
         torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
-        _keep_freed_memory()
     return device
 
 
@@ -51,20 +48,14 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
-def place(network: nn.Module, device: torch.device) -> nn.Module:
-    """Move a network to the device, in the form that trains fastest there."""
-    if device.type == "cpu" and has_fast_bfloat16(device):
+def place(network: nn.Module, device: torch.device, *, fast: bool = True) -> nn.Module:
+    """Move a network to the device. A `fast` one trains faster there, but cannot be exported."""
+    if not getattr(network, "channels_last", True):
+        return network.to(device)
+    if fast and device.type == "cpu" and has_fast_bfloat16(device):
         use_fast_kernels(network)
     return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=has_fast_bfloat16(device))
-
-
-def _keep_freed_memory() -> None:
-    """glibc returns large tensors to the kernel; faulting them in again slows a step by a fifth."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_max = -1, -4
-        ctypes.CDLL(None).mallopt(trim_threshold, 2**30)
-        ctypes.CDLL(None).mallopt(mmap_max, 0)

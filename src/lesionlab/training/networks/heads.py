@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from lesionlab.core.types import Array
 from lesionlab.datasets.label_sets import single_classes
 from lesionlab.training.networks.feeding import feed
-from lesionlab.training.networks.hardware import choose_device, mixed_precision
+from lesionlab.training.networks.hardware import choose_device, mixed_precision, place
 from lesionlab.training.networks.lesion_net import LesionNet
 from lesionlab.training.networks.tasks import ImageTask
 
@@ -36,7 +36,7 @@ def fit_head(network: LesionNet, task: ImageTask) -> None:
 def _draw(network: LesionNet, task: ImageTask) -> tuple[Array, Array]:
     """Features and classes of augmented images."""
     device = choose_device(task.job.device)
-    network.to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+    place(network, device, fast=False).eval()
     count = math.ceil(min(_DRAWS, 2 * len(task.rows)) / task.batch_size)
     features, allowed = [], []
     for batch in feed(task, [(number, 1.0) for number in range(count)], device):

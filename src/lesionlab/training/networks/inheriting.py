@@ -1,19 +1,24 @@
 """Starting a network from the weights inside a model file."""
 
+import copy
+
 import onnx
 import torch
 from onnx import numpy_helper
 
 from lesionlab.core.classes import find_class
+from lesionlab.core.errors import LesionlabError, some
+from lesionlab.core.types import Size
 from lesionlab.model.file import blaming
 from lesionlab.model.model import Model
 from lesionlab.training.networks.lesion_net import LesionNet
 
 
-def inherit_weights(network: LesionNet, base: Model, classes: list[str]) -> None:
+def inherit_weights(network: LesionNet, base: Model, classes: list[str], size: Size) -> None:
     """Copy every weight of the base's first network.
 
-    Classes that the base knows keep their rows of the head; others start anew.
+    Classes that the base knows keep their rows of the head; others start anew. A weight that
+    finds no match is an error, since it would silently start at random.
     """
     position = [step.name for step in base.recipe.steps].index("network")
     with blaming(base.name):
@@ -28,6 +33,11 @@ def inherit_weights(network: LesionNet, base: Model, classes: list[str]) -> None
             if n.op_type == "Identity" and n.input[0] in stored
         }
         state = network.state_dict()
+        if missing := [name for name in _used_weights(network, size) if name not in stored]:
+            raise LesionlabError(
+                f"{base.name} has no weights for {some(missing, 3)}; leave the encoder and the "
+                "outline as they were, or train without --from."
+            )
         for name in stored.keys() & state.keys():
             if not name.startswith("head."):
                 state[name].copy_(stored[name])
@@ -35,3 +45,11 @@ def inherit_weights(network: LesionNet, base: Model, classes: list[str]) -> None
             for row, label in enumerate(classes):
                 if known := find_class(label, base.classes):
                     state[name][row] = stored[name][base.classes.index(known)]
+
+
+def _used_weights(network: LesionNet, size: Size) -> list[str]:
+    """Those that reach an output. An encoder's own classifier does not, so no graph stores it."""
+    probe = copy.deepcopy(network).requires_grad_().eval()
+    outputs = probe(torch.zeros(1, *size, 3, dtype=torch.uint8))
+    torch.stack([output.sum() for output in outputs.values()]).sum().backward()
+    return [name for name, weight in probe.named_parameters() if weight.grad is not None]

@@ -1,9 +1,9 @@
 """The one training loop."""
 
-import copy
 import itertools
 import math
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -12,17 +12,19 @@ from typing import Any
 
 import torch
 from torch import nn, optim
+from torch.optim.swa_utils import AveragedModel
 
 from lesionlab.core.errors import LesionlabError
 from lesionlab.core.files import replacing
 from lesionlab.core.progress import log
-from lesionlab.pipeline.steps.network import GradientTrained
+from lesionlab.pipeline.network_steps import GradientTrained
 from lesionlab.training.networks.feeding import feed
 from lesionlab.training.networks.hardware import mixed_precision, place
 from lesionlab.training.networks.tasks import Task
 
 CHECKPOINT_SECONDS = 60
 _WARM_UP = 0.04
+_TRANSFORMER_PACE = 0.08  # of the learning rate; at the full one it loses what it was trained on
 _OPTIMIZERS: dict[str, Callable[..., optim.Optimizer]] = {
     "adamw": partial(optim.AdamW, fused=True),
     "adam": partial(optim.Adam, fused=True),
@@ -47,6 +49,26 @@ def _orders(at: Position, last_batch: float) -> Iterator[tuple[int, float]]:
         yield number, max(at.done, number / last_batch)
 
 
+def _blend(averaged: Any, current: Any, count: torch.Tensor | int) -> None:
+    """An average over about the last eighth of the batches so far."""
+    if averaged[0].is_floating_point():
+        torch._foreach_lerp_(averaged, current, max(0.001, min(1.0, 8 / (int(count) + 1))))
+
+
+def _groups(network: nn.Module, step: GradientTrained) -> list[dict[str, Any]]:
+    """Biases and scales do not decay, and a pretrained transformer learns slowly."""
+    gentle = getattr(network, "fixed_size", None) and step.settings().get("pretrained")
+    found = defaultdict(list)
+    for name, weight in network.named_parameters():
+        if weight.requires_grad:
+            pace = _TRANSFORMER_PACE if gentle and name.startswith("encoder.") else 1.0
+            found[step.weight_decay if weight.ndim > 1 else 0.0, pace].append(weight)
+    return [
+        {"params": weights, "weight_decay": decay, "pace": pace}
+        for (decay, pace), weights in found.items()
+    ]
+
+
 class Loop:
     """Trains `network` and keeps a running average of its weights, which is the result."""
 
@@ -61,14 +83,11 @@ class Loop:
     ) -> None:
         """`most_epochs` ends a longer run early, whether it is timed or counted."""
         self.task, self.step, self.device, self.checkpoint = task, step, device, checkpoint
-        self.averaged = copy.deepcopy(network).to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+        self._average = AveragedModel(network, multi_avg_fn=_blend, use_buffers=True)
+        self.averaged = place(self._average.module, device, fast=False).eval()
         self.network = place(network, device)
         self.weights = [p for p in network.parameters() if p.requires_grad]
-        groups = [
-            {"params": [p for p in self.weights if p.ndim > 1], "weight_decay": step.weight_decay},
-            {"params": [p for p in self.weights if p.ndim <= 1], "weight_decay": 0.0},
-        ]
-        self.optimizer = _OPTIMIZERS[step.optimizer](groups, lr=step.learning_rate)
+        self.optimizer = _OPTIMIZERS[step.optimizer](_groups(network, step), lr=step.learning_rate)
         self.position = Position()
         self._paused: float | None = None
         if checkpoint.exists():
@@ -81,18 +100,14 @@ class Loop:
     def run(self, seconds: float, phase: str, until: float = 1.0) -> None:
         """Train until that share of the run, which lasts `seconds` or the epochs, is done."""
         job, at = self.task.job, self.position
-        tensors = [
-            [t for t in model.state_dict().values() if t.is_floating_point()]
-            for model in (self.averaged, self.network.train())
-        ]
+        self.network.train()
         # Time between calls counts too, except that of exports, which the caller set aside.
         last, saved = self._paused or time.monotonic(), time.monotonic()
         losses: list[torch.Tensor] = []
         while at.done < until and not (job.budget.stop.is_set() and at.batches):
             losses.append(self._learn_batch())
             at.batches += 1
-            # Averages over about the last eighth of the batches so far.
-            torch._foreach_lerp_(tensors[0], tensors[1], max(0.001, min(1.0, 8 / at.batches)))
+            self._average.update_parameters(self.network)
             now = time.monotonic()
             if job.budget.seconds:
                 at.done += float((now - last) / max(seconds, 1e-3))
@@ -129,7 +144,7 @@ class Loop:
         if self.step.schedule == "cosine":
             rate *= min(1.0, 0.05 + at.done / _WARM_UP) * (1 + math.cos(math.pi * at.done)) / 2
         for group in self.optimizer.param_groups:
-            group["lr"] = rate
+            group["lr"] = rate * group["pace"]
         batch = next(self._batches)
         # Dropout repeats, even after resuming.
         torch.manual_seed(self.task.job.seed * 1_000_003 + at.batches)
@@ -160,4 +175,5 @@ class Loop:
                 f"The checkpoint {self.checkpoint} is damaged; delete it to start again."
             ) from None
         self.position = Position(**state["position"])
+        self._average.n_averaged.fill_(self.position.batches)
         log.info("Resuming from a checkpoint at %.0f%%.", 100 * min(1, self.position.done))

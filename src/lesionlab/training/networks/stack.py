@@ -18,7 +18,8 @@ from lesionlab.training.networks.tasks import ImageTask
 def fit_network_stack(step: NetworkStack, job: Job) -> Fit:
     # All are loaded first, so that missing weights stop the run before any of it is spent.
     encoders = [
-        create_encoder(name, pretrained=step.pretrained, drop_path=0) for name in step.encoders
+        create_encoder(name, pretrained=step.pretrained, drop_path=0, size=step.size)
+        for name in step.encoders
     ]
     example = resize(job.example(0)[0].image, step.size)
     snapshots = tuple(1 - 0.25 * n for n in reversed(range(step.sub_models)))

@@ -12,9 +12,10 @@ from lesionlab.core.classes import usually_concerning
 from lesionlab.core.types import Array, Mask, Size
 from lesionlab.images.geometry import resize, shape_of
 from lesionlab.parallel.threads import ordered_map
+from lesionlab.pipeline.network_steps import GradientTrained, ImageTrained
+from lesionlab.pipeline.runner import run_steps
 from lesionlab.pipeline.sample import Sample
 from lesionlab.pipeline.steps.close_up import CloseUp
-from lesionlab.pipeline.steps.network import GradientTrained, ImageTrained
 from lesionlab.segmentation.outline import fill_outline, trace_outline
 from lesionlab.segmentation.regions import box_of
 from lesionlab.training import augmentation
@@ -158,8 +159,7 @@ class ImageTask(Task):
         """The base model's outline, if it sees a lesion, so that outlining is not unlearned."""
         assert self.job.base
         if row not in self._inherited:
-            for action in self.job.base.actions[len(self.job.prepared.actions) :]:
-                action(sample)
+            run_steps(self.job.base.actions[len(self.job.prepared.actions) :], sample)
             assert sample.mask is not None
             outline, seen = trace_outline(sample.mask, _INHERITED_SIZE), sample.sees_lesion
             self._inherited[row] = fill_outline(outline, _INHERITED_SIZE) if seen else None

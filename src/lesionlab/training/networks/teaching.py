@@ -8,14 +8,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lesionlab.core.classes import find_class
 from lesionlab.core.progress import log
 from lesionlab.core.softmax import softmax
 from lesionlab.core.types import Array, Size
 from lesionlab.metrics.classification import class_statistic
 from lesionlab.pipeline.steps.network import Network
 from lesionlab.training.job import Job
-from lesionlab.training.networks.encoders import create_encoder
+from lesionlab.training.networks.encoders import create_encoder, fixed_input_size
 from lesionlab.training.networks.hardware import choose_device, mixed_precision, place
 from lesionlab.training.networks.inheriting import inherit_weights
 from lesionlab.training.networks.lesion_net import ImageNetwork, LesionNet
@@ -33,7 +32,7 @@ class Teacher(ImageNetwork):
 
     def __init__(self, encoder: Any, size: Size, class_count: int) -> None:
         super().__init__(encoder)
-        self.size = size
+        self.size = fixed_input_size(encoder) or size
         encoder.reset_classifier(class_count)
         nn.init.normal_(encoder.get_classifier().weight, std=0.01)
 
@@ -65,17 +64,16 @@ class TaughtTask(ImageTask):
 class RetainingTask(ImageTask):
     """On images that the old network learned, its scores are kept, so that less is forgotten."""
 
-    def __init__(self, job: Job, step: Network) -> None:
+    def __init__(self, job: Job, step: Network, shared: list[str]) -> None:
         super().__init__(
             job, step, masks=step.outline, mixup=step.mixup, mask_weight=step.mask_weight
         )
         assert job.base
-        shared = [name for name in job.classes if find_class(name, job.base.classes)]
         self.columns, self.weight = [job.classes.index(name) for name in shared], step.retention
         old = next(s for s in job.base.recipe.steps if isinstance(s, Network))
         pooled = old.outline and old.pooling == "lesion"
         self.teacher = LesionNet(
-            create_encoder(old.encoder, pretrained=False, drop_path=0)[0],
+            create_encoder(old.encoder, pretrained=False, drop_path=0, size=old.size)[0],
             old.size,
             len(shared),
             outline=pooled,
@@ -83,12 +81,12 @@ class RetainingTask(ImageTask):
             frozen_stride=0,
             lesion_pooling=pooled,
         )
-        inherit_weights(self.teacher, job.base, shared)
+        inherit_weights(self.teacher, job.base, shared, old.size)
         place(self.teacher, choose_device(job.device)).eval()
 
     def class_loss(self, scores: Tensor, batch: dict[str, Tensor]) -> Tensor:
         loss, rows = super().class_loss(scores, batch), batch["learned"] & batch["allowed"].any(1)
-        if not self.columns or not rows.any():
+        if not rows.any():
             return loss
         with torch.no_grad(), mixed_precision(scores.device):
             taught = self.teacher(batch["input"][rows])["scores"].float()

@@ -2,16 +2,15 @@
 
 import json
 import textwrap
-from dataclasses import asdict
 from typing import Any
 
 from lesionlab.core.text import columns
-from lesionlab.pipeline.steps import STEPS, step_class
-from lesionlab.training.recipe_files import PRESETS, built_in_recipes, load_recipe
+from lesionlab.pipeline.recipe_files import PRESETS, built_in_recipes, load_recipe
+from lesionlab.pipeline.registry import all_steps
 
 
 def catalogue() -> dict[str, Any]:
-    steps = {name: step_class(name)() for name in STEPS}
+    steps = {name: kind() for name, kind in all_steps().items()}
     return {
         "recipes": {name: load_recipe(name).to_dict() for name in built_in_recipes()},
         "steps": {
@@ -19,7 +18,7 @@ def catalogue() -> dict[str, Any]:
                 "description": step.__doc__,
                 "needs": sorted(step.needs()),
                 "provides": sorted(step.provides()),
-                "settings": asdict(step),
+                "settings": step.settings(),
             }
             for name, step in steps.items()
         },

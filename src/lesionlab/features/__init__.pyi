@@ -1,0 +1,11 @@
+from .abcd import measure as measure
+from .color import color_histograms as color_histograms
+from .color import color_statistics as color_statistics
+from .glcm import glcm_features as glcm_features
+from .laws import laws_rows as laws_rows
+from .line_segments import line_segment_grid as line_segment_grid
+from .line_segments import line_segment_histogram as line_segment_histogram
+from .line_segments import line_segment_name as line_segment_name
+from .ngtdm import ngtdm_features as ngtdm_features
+from .paper_sets import color_texture_features as color_texture_features
+from .paper_sets import edge_color_texture_matrix as edge_color_texture_matrix

@@ -1,0 +1,91 @@
+"""The shape of a model's `manifest.json`, and of its card. docs/model-file.md explains each key."""
+
+from typing import Any, NotRequired, TypedDict
+
+from lesionlab.core.figures import HoldoutFigures
+
+
+class RecipeRecord(TypedDict):
+    name: str
+    description: str
+    steps: list[dict[str, Any]]  # "step", and that step's settings
+
+
+class CalibrationRecord(TypedDict):
+    scale: float
+    bias: list[float]
+
+
+class FlagRecord(TypedDict):
+    concerning: list[str]
+    target_sensitivity: float
+    threshold: float | None
+
+
+class ImageTypeRecord(TypedDict):
+    calibration: CalibrationRecord
+    threshold: float | None
+    holdout: NotRequired[HoldoutFigures]
+
+
+class InputCheckRecord(TypedDict):
+    least_sharpness: float
+    farthest: float
+    needs_lesion: bool
+    needs_colour: bool
+    most_padding: float
+    largest_second: float
+    reasons: list[str]
+
+
+class Credit(TypedDict):
+    name: str
+    credit: str
+    licence: str
+    images: int
+
+
+class TrainingRecord(TypedDict):
+    images: int
+    class_counts: list[int]
+    unreadable: int
+    leaky: bool
+    interrupted: bool
+    time_limit: float | None
+    epochs: int | None
+    seed: int
+    steps: list[dict[str, object]]
+
+
+class OperatingPoint(TypedDict):
+    """What the holdout decides, and `calibrate` replaces."""
+
+    calibration: CalibrationRecord
+    flag: FlagRecord
+    image_types: dict[str, ImageTypeRecord]
+    holdout: HoldoutFigures
+
+
+class Manifest(OperatingPoint):
+    format_version: int
+    recipe: RecipeRecord
+    classes: list[str]
+    priors: list[float]
+    input_check: InputCheckRecord
+    licence: str
+    data: list[Credit]
+    training: TrainingRecord
+    libraries: dict[str, str]
+
+
+class CloseUpRecord(TypedDict):
+    network: str
+    input_size: list[int]
+
+
+class Card(Manifest):
+    network: str | None
+    input_size: list[int] | None
+    close_ups: list[CloseUpRecord]
+    class_names: dict[str, str]
+    limits: list[str]

@@ -1,0 +1,13 @@
+from .borders import border_edges as border_edges
+from .borders import borders_mask as borders_mask
+from .borders import inner_and_outer as inner_and_outer
+from .grabcut import automatic_trimap as automatic_trimap
+from .grabcut import grabcut_mask as grabcut_mask
+from .neutrosophic import NeutrosophicNumber as NeutrosophicNumber
+from .neutrosophic import TriangularNumber as TriangularNumber
+from .otsu import otsu_mask as otsu_mask
+from .skin import fit_skin_rule as fit_skin_rule
+from .skin import skin_region as skin_region
+from .sweep import chain_points as chain_points
+from .sweep import neutrosophic_mask as neutrosophic_mask
+from .sweep import sweep_points as sweep_points

@@ -1,0 +1,33 @@
+"""The recipe that carries on from a stored model."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from lesionlab.core.errors import LesionlabError
+from lesionlab.model.model import Model
+from lesionlab.pipeline.building import build_steps, entry_of
+from lesionlab.pipeline.recipe import Recipe
+
+_NETWORK_SHAPE = ("step", "encoder", "size", "outline", "trim", "pooling")
+_GENTLE = {
+    "learning_rate": 3e-4,
+    "grow": False,
+    "frozen_stride": 8,
+    "most_epochs": 0,
+    "unpad": True,
+}
+
+
+def recipe_from(base: Model, options: Mapping[str, Any] | None) -> Recipe:
+    """The first network of `base` and the steps before it, to be trained gently at full size."""
+    start = len(base.recipe.unfitted_start())
+    names = [step.name for step in base.recipe.steps[start:]]
+    if names not in (["network"], ["network", "close-up"]):
+        raise LesionlabError(
+            f"--from needs a model whose only fitted step is a final network; {base.name} is not."
+        )
+    *entries, network = map(entry_of, base.recipe.steps[: start + 1])
+    if network["teachers"]:  # its other settings suit a long run on a GPU
+        network = {key: network[key] for key in _NETWORK_SHAPE}
+    steps = build_steps([*entries, network | _GENTLE], base.name, options)
+    return Recipe("fine-tuned", "A network that carries on from another model's", steps)
