@@ -13,3 +13,11 @@ def test_the_heatmap_peaks_on_the_lesion_and_turns_with_the_image(seed):
     heat, back = first.heatmap(), turned.heatmap(first.prediction)[::-1, ::-1]
     assert resize(mask, heat.shape).flat[heat.argmax()]
     assert np.corrcoef(heat.ravel(), back.ravel())[0, 1] > 0.75
+
+
+def test_its_scores_on_the_synthetic_sample(sample):
+    result = ll.analyze(sample)
+    expected = [0.089, 0.687, 0.019, 0.023, 0.071, 0.029, 0.039, 0.043]
+    assert list(result.scores.values()) == pytest.approx(expected, abs=0.005)
+    assert result.image_type == "dermoscopic"
+    assert result.measurements["area_px"] == pytest.approx(64_892, rel=0.01)
