@@ -23,6 +23,23 @@ def press(page, *keys):
         page.keyboard.press(key)
 
 
+def test_an_edit_that_is_undone_while_it_is_being_saved_stays_undone(visit, serve, bundled, photos):
+    page = visit(serve(bundled, project=photos))
+    expect(page.locator("#status")).to_contain_text("3 of 3")
+    press(page, "2")
+    saved(page, photos)
+    page.evaluate(
+        """() => {
+          const send = window.fetch;
+          const later = () => new Promise((go) => setTimeout(go, 300));
+          window.fetch = (...request) => later().then(() => send(...request));
+        }"""
+    )
+    press(page, "1", "Control+z")
+    page.wait_for_timeout(900)
+    assert saved(page, photos)["diagnosis"].iloc[0] == bundled.classes[1]
+
+
 def test_labelling_by_keys(visit, serve, bundled, photos):
     page = visit(server := serve(bundled, project=photos))
     expect(page.locator("#status")).to_contain_text("3 of 3")

@@ -7,6 +7,7 @@ import { changed, FIELDS, newEntry, notify, state } from "./state.js";
 
 const POLL_MILLISECONDS = 2000;
 const raised = new Map(); // the server's notices, so that a dismissed one stays away
+let saving = null; // the entry whose request is under way
 let [version, busy, paused, pollDue] = ["", false, false, false];
 
 const unsavedFields = (entry) => FIELDS.filter((name) => entry.record[name] !== entry.saved[name]);
@@ -86,18 +87,22 @@ async function save(entry) {
 }
 
 export async function keepSaving() {
-  for (const entry of state.unsaved) if (!unsavedFields(entry).length) state.unsaved.delete(entry);
+  for (const entry of state.unsaved) {
+    // An edit that is undone while it is being saved looks saved until the answer comes.
+    if (entry !== saving && !unsavedFields(entry).length) state.unsaved.delete(entry);
+  }
   const waiting = state.unsaved.size;
   setText(byId("saved"), waiting ? `${counted(waiting, "image")} not saved yet` : "All saved");
   const next = !paused && [...state.unsaved].find((entry) => !entry.inConflict);
   if (busy || !(next || pollDue)) return;
   busy = true;
+  saving = next;
   if (next) await save(next);
   else {
     pollDue = false;
     await poll().catch((error) => notify("table", error.message, {}));
   }
-  busy = false;
+  [busy, saving] = [false, null];
   changed();
 }
 
