@@ -84,7 +84,7 @@ def test_public_layouts(make, table, expected):
 def test_side_files_add_lesion_ids(make):
     folder = make(
         "ISIC_1.jpg ISIC_2.jpg",
-        truth="image,MEL,NV | ISIC_1,1,0 | ISIC_2,0,1",
+        truth="image,MEL,NV | ISIC_1,1,0 | ISIC_2,1,0",
         ISIC2018_LesionGroupings="image,lesion_id | ISIC_1,L | ISIC_2,L",
     )
     assert (

@@ -77,6 +77,7 @@ def audit(data: Any, out: str) -> None:
 @option("--val", default=0.0, help="The share of images for a fixed inner holdout.")
 @option("--folds", type=int, help="Write this many folds.")
 @option("--hold-out", metavar="COLUMN=VALUE", help="Test on a whole site.")
+@shared.by_date
 @shared.seed
 def split(data: Any, hold_out: str | None, **options: Any) -> None:
     """Write a grouped, stratified split."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from click import IntRange, argument, option
+from click import Choice, IntRange, argument, option
 
 from lesionlab.core.errors import LesionlabError
 
@@ -51,6 +51,16 @@ classes = option(
 measuring = together(
     option("--mm-per-pixel", type=float, help="Measure in millimetres."),
     option("--masks", metavar="DIR", help="Measure your own outlines from this folder."),
+)
+by_date = together(
+    option("--test-from", metavar="DATE", help="Test on the images from this day on."),
+    option("--date-column", help="The column that dates the image."),
+    option(
+        "--date-order",
+        type=Choice(["day-first", "month-first", "year-first"]),
+        help="How to read 03/04/2021, where the table does not show it.",
+    ),
+    option("--undated", type=Choice(["train", "test"]), help="The side of groups without a date."),
 )
 training = together(
     option("--time-limit", help="Such as 90s, 10m or 2h. Default: 10m."),

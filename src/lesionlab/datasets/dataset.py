@@ -12,6 +12,7 @@ from lesionlab.core.errors import LesionlabError, some
 from lesionlab.core.progress import log
 from lesionlab.core.types import Array
 from lesionlab.datasets.copies import identical_pairs
+from lesionlab.datasets.description import Description
 from lesionlab.datasets.groups import find_groups, lesion_numbers, recorded_groups, without_ids
 from lesionlab.datasets.label_sets import classes_among, members
 from lesionlab.datasets.partition import partition
@@ -36,6 +37,9 @@ class Dataset:
     doubts: tuple[str, ...] = ()  # what the user must settle before anything is split or trained
     folders: tuple[Path, ...] = ()  # one for each source
     left_out: tuple[tuple[str, list[str]], ...] = ()  # each reason, with its files
+    descriptions: tuple[Description, ...] = ()  # one for each source
+    origins: Array | None = None  # each row's position among the sources
+    settling: str = ""  # ends the message of the first conflict or doubt: a file that settles it
 
     def __len__(self) -> int:
         return len(self.table)
@@ -59,7 +63,9 @@ class Dataset:
     def subset(self, rows: Array | pd.Series) -> "Dataset":
         """The rows where a boolean array is true."""
         rows = np.asarray(rows)
-        part = replace(self, table=self.table[rows].reset_index(drop=True), notes=())
+        origins = None if self.origins is None else self.origins[rows]
+        table = self.table[rows].reset_index(drop=True)
+        part = replace(self, table=table, notes=(), origins=origins)
         if "groups" in self.__dict__:  # a row that is left out may be what joins two others
             part.__dict__["groups"] = self.groups[rows]
         return part
@@ -98,7 +104,12 @@ class Dataset:
 
     def check_settled(self) -> None:
         if self.doubts:
-            raise LesionlabError(self.doubts[0])
+            raise LesionlabError(self.doubts[0] + self.settling * (not self.conflicts))
+
+    def check_consistent(self) -> None:
+        if self.conflicts:
+            more = f" `audit` lists all {len(self.conflicts):,}." * (len(self.conflicts) > 1)
+            raise LesionlabError(self.conflicts[0] + more + self.settling)
 
     def _marked_test(self) -> Array:
         return (self.table["split"] == "test").to_numpy()

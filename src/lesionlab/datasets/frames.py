@@ -13,6 +13,7 @@ from lesionlab.core.errors import LesionlabError
 from lesionlab.core.files import AnyPath
 
 Table: TypeAlias = AnyPath | pd.DataFrame
+_FOLDER = "lesionlab-frame-"
 
 
 @contextmanager
@@ -21,13 +22,18 @@ def as_file(table: Table) -> Iterator[Path]:
     if not isinstance(table, pd.DataFrame):
         yield Path(table)
         return
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(prefix=_FOLDER) as folder:
         frame = table.reset_index(drop=not any(table.index.names))
         frame.apply(_absolute).to_csv(path := Path(folder, "DataFrame.csv"), index=False)
         try:
             yield path
         except LesionlabError as error:
             raise LesionlabError(str(error).replace(str(path), "the DataFrame")) from None
+
+
+def is_a_frame(path: Path) -> bool:
+    """Whether `as_file` made this file or folder, so that no user can put anything beside it."""
+    return any(part.startswith(_FOLDER) for part in path.parts[-2:])
 
 
 def _absolute(cells: pd.Series) -> pd.Series:

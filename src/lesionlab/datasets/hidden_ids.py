@@ -8,6 +8,8 @@ from importlib.util import find_spec
 import pandas as pd
 
 from lesionlab.core.classes import plain
+from lesionlab.core.errors import LesionlabError
+from lesionlab.datasets.description import UnsettledError
 from lesionlab.datasets.folder_names import FolderNames
 from lesionlab.datasets.groups import joined_ids, recorded_groups, without_ids
 from lesionlab.datasets.id_columns import looks_like_a_grouping
@@ -75,7 +77,7 @@ def _named_patients(paths: list[str]) -> list[str]:
     return [match[1] if match else "" for match in found]
 
 
-def unexplained_groupings(rows: pd.DataFrame, unused: Collection[str]) -> list[str]:
+def unexplained_groupings(rows: pd.DataFrame, unused: Collection[str]) -> list[LesionlabError]:
     """What may join these rows, and must be settled before they are split."""
     # Codes beside a patient id are usually visits, devices or doctors.
     if (rows := rows[rows["patient"] == ""]).empty:
@@ -83,13 +85,20 @@ def unexplained_groupings(rows: pd.DataFrame, unused: Collection[str]) -> list[s
     bare = rows["path"][without_ids(rows)]
     if not find_spec("pydicom") and bare.str.lower().str.endswith(dicom.SUFFIXES).any():
         return [
-            "Reading the patients of DICOM files needs the dicom extra; "
-            "run pip install '.[dicom]' in the lesionlab checkout."
+            LesionlabError(
+                "Reading the patients of DICOM files needs the dicom extra; "
+                "run pip install '.[dicom]' in the lesionlab checkout."
+            )
         ]
     groups = recorded_groups(rows)
     return [
-        f"The column {name!r} looks as if it joins images of one patient or lesion; keep them "
-        f"together with --group-column '{name}', or say that it does not with --not-group '{name}'."
+        UnsettledError(
+            f"The column {name!r} looks as if it joins images of one patient or lesion; keep them "
+            f"together with --group-column '{name}', or say that it does not with "
+            f"--not-group '{name}'.",
+            "columns.group",
+            [name],
+        )
         for column in unused
         if looks_like_a_grouping(rows[column], rows["label"], groups)
         for name in [column.removesuffix(" (as given)")]

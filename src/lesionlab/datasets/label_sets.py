@@ -14,6 +14,8 @@ from lesionlab.core.classes import (
 )
 from lesionlab.core.errors import LesionlabError, some
 from lesionlab.core.types import Array
+from lesionlab.datasets.description import map_example
+from lesionlab.datasets.groups import ID_COLUMNS, lesion_numbers
 
 OR = "|"
 _UMBRELLAS = {"benign": usually_harmless, "malignant": usually_concerning}
@@ -50,6 +52,36 @@ def classes_among(labels: Iterable[str]) -> list[str]:
     return [name for name in names if name not in sets]
 
 
+def lesions_with_two_labels(rows: pd.DataFrame) -> list[tuple[str, LesionlabError]]:
+    """An image and an error for each lesion of one DATA whose labels have no class in common."""
+    rows = rows.loc[(rows["lesion"] != "") & (rows["label"] != ""), ["path", "label", *ID_COLUMNS]]
+    rows = rows[rows["lesion"].duplicated(keep=False)]
+    if rows["label"].nunique() < 2:
+        return []
+    # Lesions may be numbered anew for each patient, whom only the group may name.
+    scope = rows["patient"].mask(rows["patient"] == "", rows["group"])
+    lesions = pd.Series(lesion_numbers(rows.assign(patient=scope)), rows.index)
+    mixed = rows["label"].groupby(lesions).transform("nunique") > 1
+    parts = {part.strip() for label in rows["label"].unique() for part in label.split(OR)}
+    classes = classes_among(sorted(parts))
+    allowed = {
+        label: set(members(label, classes) or [label]) for label in rows["label"][mixed].unique()
+    }
+    found = []
+    for _, lesion in rows[mixed].groupby(lesions[mixed]):
+        first, shown = lesion.iloc[0], lesion.drop_duplicates("label")
+        if set.intersection(*map(allowed.__getitem__, shown["label"])):
+            continue
+        owner = f" of patient {first['patient']}" * bool(first["patient"])
+        cases = some(f"{label} in {path}" for path, label in shown[["path", "label"]].to_numpy())
+        message = (
+            f"Lesion {first['lesion']}{owner} has more than one label ({cases}); correct the "
+            "rows, exclude an image, or give different lesions different ids."
+        )
+        found.append((first["path"], LesionlabError(message)))
+    return found
+
+
 def allowed_classes(labels: pd.Series, classes: Sequence[str], owner: str) -> Array:
     """Rows x classes: what each label allows. An unknown label is an error that shows the fix."""
     codes, names = pd.factorize(labels)
@@ -58,7 +90,7 @@ def allowed_classes(labels: pd.Series, classes: Sequence[str], owner: str) -> Ar
         raise LesionlabError(
             f"{owner} has no class {some(unknown, 12)} (it has {some(classes, 12)}); rename each "
             f"with --map '{unknown[0]}=CLASS' (or 'CLASS{OR}CLASS' for one of several), or leave "
-            f"its images unlabelled with --map '{unknown[0]}='."
+            f"its images unlabelled with --map '{unknown[0]}='." + map_example(unknown, classes)
         )
     table = np.array([[name in found for name in classes] for found in known.values()], bool)
     return table.reshape(len(known), len(classes))[codes]

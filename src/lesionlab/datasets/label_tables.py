@@ -1,14 +1,15 @@
 """What a table says about the images of a folder."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
 
 from lesionlab.core.errors import LesionlabError, some
 from lesionlab.datasets.dataset import COLUMNS
+from lesionlab.datasets.description import UnsettledError
 from lesionlab.datasets.file_index import FileIndex
 from lesionlab.datasets.folder import Folder
 from lesionlab.datasets.groups import ID_COLUMNS, WRITTEN_GROUP
@@ -30,6 +31,7 @@ _ROLES: dict[str, Sequence[str]] = {
     "source": ["source", "dataset", "clinic", "centre", "center", "hospital", "attribution"],
     "mask": ["mask", "mask path", "mask file", "segmentation"],
 }
+_USUAL_NAMES = {"patient": "patient_id", "lesion": "lesion_id"}
 _PROJECT_COLUMNS = {"diagnosis_source", "revision"}
 _EVALUATION_COLUMNS = ["image", "label", "group", "status", "reason"]
 
@@ -42,6 +44,7 @@ class Columns:
     label: str | None = None
     group: str | None = None
     not_groups: Sequence[str] = ()
+    others: Mapping[str, str] = field(default_factory=dict)  # the table's name for each of ours
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ class LabelTable:
     rows: pd.DataFrame  # those with a file, under our column names
     given: list[str]  # the columns as the file names them
     absent: list[str]  # the rows without a file
+    absent_rows: pd.DataFrame
     has_files: bool
     unused: list[str]  # the columns of `rows` that have no role
     notes: list[str]
@@ -81,6 +85,12 @@ def read_label_table(
         table = read_table(path, has_header=False)
     if not named and list(table.columns[:5]) == _EVALUATION_COLUMNS:
         return None
+    if set(table.columns) >= _PROJECT_COLUMNS:  # the page has its own names for these two
+        image, label = (
+            name and find_column(table, [name]) for name in (columns.image, columns.label)
+        )
+        columns = replace(columns, image=image, label=label)
+    table = with_usual_names(table, columns.others)
     if ours := {"status", "reason"} <= set(table.columns):
         table = _without_results(table)
     column = _image_column(table, path, folder, columns.image, named)
@@ -102,6 +112,8 @@ def read_label_table(
     unused = dict(zip(table.columns, rows.columns, strict=True))
     rows["path"], notes = paths, []
     del unused[column]
+    for name in columns.others.values():
+        unused.pop(find_column(table, [name]) or "", None)
     if (sides := find_sides(table, path)) is not None:
         rows["split"] = sides
     # In a table that a program keeps, an empty id means that it is unknown.
@@ -134,10 +146,21 @@ def read_label_table(
         rows[paths != ""],
         list(table.columns),
         list(table[column][paths == ""]),
+        table[paths == ""],
         has_files,
         list(unused.values()),
         notes,
     )
+
+
+def with_usual_names(table: pd.DataFrame, names: Mapping[str, str]) -> pd.DataFrame:
+    """Give columns a second name, as `[columns]` does. One that had such a name steps aside."""
+    found = {_USUAL_NAMES.get(new, new): find_column(table, [old]) for new, old in names.items()}
+    cells = {
+        new: table[old] for new, old in found.items() if old and find_column(table, [new]) != old
+    }
+    taken = filter(None, (find_column(table, [new]) for new in cells))
+    return table.rename(columns={name: f"{name} (replaced)" for name in taken}).assign(**cells)
 
 
 def _is_an_id(header: str, folder: Folder) -> bool:
@@ -184,8 +207,10 @@ def _image_column(
     most = max(hits.values(), default=0)
     best = [column for column, count in hits.items() if count == most > 0]
     if len(best) > 1:
-        raise LesionlabError(
-            f"In {path}, {some(best)} could each name the image; choose with --image-column."
+        raise UnsettledError(
+            f"In {path}, {some(best)} could each name the image; choose with --image-column.",
+            "columns.image",
+            best,
         )
     return best[0] if best else None
 

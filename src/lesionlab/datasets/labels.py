@@ -10,6 +10,7 @@ import pandas as pd
 
 from lesionlab.core.classes import BUNDLED_CLASSES, class_key, find_class, is_diagnosis, plain
 from lesionlab.core.errors import LesionlabError, some
+from lesionlab.datasets.description import UnsettledError
 from lesionlab.datasets.id_columns import describes_the_case
 from lesionlab.datasets.split_files import SIDE_FLAGS
 from lesionlab.datasets.tables import blank_missing, find_column, numbers, ticks
@@ -52,9 +53,11 @@ def find_labels(table: pd.DataFrame, path: Path, *, class_folders: bool) -> pd.S
             return labels
     columns = list(filter(None, (find_column(table, [name]) for name in LABEL_COLUMNS)))
     if len(columns) > 1:
-        raise LesionlabError(
+        raise UnsettledError(
             f"{path} has several columns that could be the label ({some(columns)}); "
-            "choose one with --label-column."
+            "choose one with --label-column.",
+            "columns.label",
+            columns,
         )
     return blank_missing(table[columns[0]]) if columns else _ticked(table, path, class_folders)
 

@@ -1,17 +1,21 @@
 """One DATA: a folder and its tables, combined into a row per image."""
 
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from lesionlab.core.classes import class_key, is_diagnosis, plain
 from lesionlab.core.errors import LesionlabError, some
 from lesionlab.core.files import AnyPath
 from lesionlab.datasets.dataset import COLUMNS
+from lesionlab.datasets.description import Description, UnsettledError
+from lesionlab.datasets.exclusions import excluded_rows
 from lesionlab.datasets.file_index import FileIndex
 from lesionlab.datasets.folder import left_out_notes, scan_folder
 from lesionlab.datasets.groups import joined_ids
@@ -23,6 +27,7 @@ from lesionlab.datasets.public import collection_named
 from lesionlab.datasets.sides import side_mentioned, side_named, sides_among
 from lesionlab.datasets.table_formats import TABLE_SUFFIXES
 from lesionlab.datasets.tables import find_column, id_key, per_value, read_table
+from lesionlab.images.finding import DESCRIPTION, NOT_IMAGES
 
 _SIDE_FILE = re.compile(r".*(metadata|groupings)", re.IGNORECASE)
 _PUBLIC_TABLE = re.compile(r"(ISIC|ISBI|HAM10000|MILK10k)", re.IGNORECASE)
@@ -45,35 +50,50 @@ class Source:
         source: Path,
         labels: Path | None,
         columns: Columns,
+        description: Description,
         *,
         files: bool,
         own_split: bool,
         replacing: Sequence[AnyPath],
-        renamed: Sequence[str],
+        label_map: Mapping[str, str],
     ) -> None:
         if not source.exists():
             raise LesionlabError(f"{source} does not exist; check the path.")
-        self.root, labels = (source.parent, source) if source.is_file() else (source, labels)
+        self.root = source.parent if source.is_file() else source
+        labels = source if source.is_file() and source != description.path else labels
+        self.description, described = description, None if labels else description.file("labels")
+        if described and not described.is_file():
+            raise LesionlabError(f"{description.path} names {described}, which does not exist.")
+        # An option outranks the file's entry for its label, and applies after the other entries.
+        own_map = {
+            old: new
+            for old, new in description.settings.map.items()
+            if plain(old) not in map(plain, label_map)
+        }
+        self._maps = own_map, label_map
         self.notes: list[str] = []
         self.left_out: dict[str, list[str]] = {}
-        self.doubts: list[str] = []
-        self.conflicts: list[str] = []
+        self.doubts: list[LesionlabError] = []
+        self.conflicts: list[tuple[str, LesionlabError]] = []  # each with its image
         self._columns, self._own_split = columns, own_split
         self._folder = folder = scan_folder(self.root)
-        if not labels and not folder.images.paths:
+        if not labels and not described and not folder.images.paths:
             raise LesionlabError(
                 f"{source} holds no images; give a folder of images or a label table."
                 + "".join(f" {note}" for note in left_out_notes(folder.left_out([])))
             )
         paths = folder.images.paths
-        self._folder_labels = dict(zip(paths, folder.names.classes(paths, renamed), strict=True))
-        tables, named = self._read_tables(folder.tables, labels, files)
+        classes = folder.names.classes(paths, [*own_map, *label_map])
+        self._folder_labels = dict(zip(paths, classes, strict=True))
+        tables, named = self._read_tables(folder.tables, labels or described, files)
+        if described:
+            tables, named = self._beside_described(tables)
         # A split file in the folder has no say beside --split, or when it is about to be replaced.
         replaced = {Path(path).resolve() for path in replacing}
         self._tables = [
             table
             for table in tables
-            if table.path == labels
+            if table.path in (labels, described)
             or not table.is_a_split_file()
             or (own_split and table.path.resolve() not in replaced)
         ]
@@ -81,8 +101,47 @@ class Source:
         self.rows = self._combine(named)
         self._complete(self.rows)
         self.notes += [note for table in self._tables for note in table.notes]
-        self.left_out |= folder.left_out([*(table.path for table in tables), *self._outline_files])
+        self._follow_description()
+        used = [*(table.path for table in tables), *self._outline_files, description.path]
+        self.left_out |= folder.left_out(used)
         self.notes += left_out_notes(self.left_out)
+
+    def _beside_described(self, tables: list[LabelTable]) -> tuple[list[LabelTable], bool]:
+        """Split files and the page's corrections hold beside a table of `lesionlab.toml`."""
+        splits = []
+        for path in (p for p in self._folder.tables if p.resolve() != tables[0].path.resolve()):
+            with suppress(LesionlabError):
+                table = read_label_table(path, self._folder, self._columns)
+                if table and table.is_a_projects() and path == self.root / "labels.csv":
+                    tables = [table, *(_without_labels(t) for t in tables if t.path != path)]
+                elif table and table.is_a_split_file():
+                    splits.append(table)
+        return [*tables, *splits], True
+
+    def _follow_description(self) -> None:
+        """Leave out what `lesionlab.toml` excludes, and rename the labels that it maps."""
+        description, rows = self.description, self.rows
+        for file in self._folder.listing.left_out.get(NOT_IMAGES, ()):
+            if file.name == DESCRIPTION and file.parent != self.root:
+                self.doubts.append(
+                    LesionlabError(
+                        f"{file} describes only its own folder; give {file.parent} as a DATA of "
+                        f"its own, or move its settings to {self.root / DESCRIPTION}."
+                    )
+                )
+        if not description.exists:
+            if (above := self.root.absolute().parent / DESCRIPTION).is_file():
+                self.notes.append(f"{above} is not read; give its folder as DATA to use it.")
+            return
+        self.notes.append(f"Settings are from {description.path}.")
+        reasons = excluded_rows(rows, description, self._tables, self._folder.images)
+        for reason, paths in rows["path"][reasons != ""].groupby(reasons):
+            self.left_out[str(reason)] = paths.tolist()
+        present = set(map(class_key, rows["label"].unique()))
+        if unused := [old for old in self._maps[0] if class_key(old) not in present]:
+            self.notes.append(f"No image has the label {some(unused)}, which [map] renames.")
+        rows = rows.assign(label=unify_labels(rows["label"], self._maps[0]))
+        self.rows = rows[reasons == ""].reset_index(drop=True)
 
     @property
     def unused(self) -> list[str]:
@@ -96,7 +155,7 @@ class Source:
     def require(self, columns: Columns) -> None:
         """Fail unless some table has each column that the user named."""
         label = None if self._by_folder() or plain(columns.label or "") == "none" else columns.label
-        for name in filter(None, (label, columns.group)):
+        for name in filter(None, (label, columns.group, *columns.others.values())):
             if not self._has_column(name):
                 remedy = (
                     f"choose from {self._given()}" if self._tables else "name a table with --labels"
@@ -135,9 +194,7 @@ class Source:
             kept = [t for t in tables if t.is_a_projects() and t.path == self.root / "labels.csv"]
             others = [t for t in tables if not t.is_a_projects()]
             if kept:  # the page's corrections, over the tables that it started from
-                others = [
-                    replace(t, rows=t.rows.drop(columns="label", errors="ignore")) for t in others
-                ]
+                others = list(map(_without_labels, others))
             return ([*kept, *others], True) if kept else (tables, False)
         if is_folder_level(columns.label) and not find_column(
             read_table(labels), [columns.label or ""]
@@ -173,9 +230,10 @@ class Source:
             rows = rows[rows["path"].isin(pd.concat([table.rows["path"] for table in leading]))]
         if rows["path"].duplicated().any():
             # A named table outranks its side files, which only fill its gaps.
-            self._find_conflicts(
-                rows[: len(parts[0])] if named else rows, leading if named else tables
-            )
+            equals = [t for t in tables if not named or t is tables[0] or t.is_a_split_file()]
+            origin = np.repeat(range(len(parts)), list(map(len, parts)))[rows.index]
+            chosen = [n for n, table in enumerate(tables) if any(table is t for t in equals)]
+            self._find_conflicts(rows[np.isin(origin, chosen)], equals)
             if "group" in rows:  # two tables may each join what the other does not
                 groups = rows["group"].fillna("")
                 joined = joined_ids(groups, rows["path"].where(groups != "", ""))
@@ -198,18 +256,29 @@ class Source:
         if "label" in rows:
             if not chosen and _contradict(rows["label"].fillna(""), folders):
                 self.doubts.append(
-                    f"The folders of {self.root} are named after diagnoses, but its table's labels "
-                    f"are {some(rows['label'].dropna().unique())}; choose with --label-column, "
-                    "which takes a column or `folder`."
+                    UnsettledError(
+                        f"The folders of {self.root} are named after diagnoses, but its table's "
+                        f"labels are {some(rows['label'].dropna().unique())}; choose with "
+                        "--label-column, which takes a column or `folder`.",
+                        "columns.label",
+                        ["folder", *(c for t in self._tables for c in t.given)],
+                    )
                 )
             return rows["label"]
         if self._tables and not all(table.is_a_split_file() for table in self._tables):
-            self.notes.append(f"No label column among {self._given()}; --label-column names one.")
+            self.notes.append(
+                f"No label column among {self._given()}; name one with "
+                f"--label-column, or as `label` under [columns] in {self.description.path}."
+            )
         if (folders == "").all() and (undecided := names.undecided()):
             self.doubts.append(
-                f"Nothing shows that the folders {some(undecided)} in {self.root} are classes; say "
-                "so with --label-column folder (folder2 for the level below), or that there are "
-                "no labels with --label-column none."
+                UnsettledError(
+                    f"Nothing shows that the folders {some(undecided)} in {self.root} are classes; "
+                    "say so with --label-column folder (folder2 for the level below), or that "
+                    "there are no labels with --label-column none.",
+                    "columns.label",
+                    ["folder", "folder2", "none"],
+                )
             )
         return folders
 
@@ -236,12 +305,30 @@ class Source:
             ["label", "patient", "lesion", *["split"] * self._own_split]
         ):
             cells = rows[role].dropna().astype(str)
-            cells = unify_labels(cells, {}) if role == "label" else per_value(cells, id_key)
+            if role == "label":
+                cells = unify_labels(unify_labels(cells, self._maps[0]), self._maps[1])
+            else:
+                cells = per_value(cells, id_key)
             mixed = rows.loc[cells.index][cells.groupby(rows["path"]).transform("nunique") > 1]
-            self.conflicts += [
-                f"{image} has more than one {role} ({some(values.unique())}) in {files}"
-                for image, values in mixed.groupby("path")[role]
+            rivals = [
+                Path(os.path.relpath(table.path, self.description.path.parent)).as_posix()
+                for table in tables
+                if role in table.rows
             ]
+            for image, values in mixed.groupby("path")[role]:
+                text = f"{image} has more than one {role} ({some(values.unique())}) in {files}"
+                if len(rivals) > 1:
+                    key = "split" if role == "split" else "labels"
+                    error: LesionlabError = UnsettledError(
+                        f"{text}; correct the rows, or name one table with --{key}.", key, rivals
+                    )
+                else:
+                    error = LesionlabError(f"{text}; correct the rows.")
+                self.conflicts.append((str(image), error))
+
+
+def _without_labels(table: LabelTable) -> LabelTable:
+    return replace(table, rows=table.rows.drop(columns="label", errors="ignore"))
 
 
 def _contradict(labels: pd.Series, folders: pd.Series) -> bool:

@@ -1,8 +1,10 @@
 """Writing grouped, stratified splits."""
 
 import os
+from datetime import date
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -12,7 +14,9 @@ from lesionlab.core.files import AnyPath, folders_of, names_below, write_csv
 from lesionlab.core.outputs import Outputs
 from lesionlab.core.progress import log
 from lesionlab.datasets.dataset import Dataset
-from lesionlab.datasets.loading import conflict_error, load_dataset
+from lesionlab.datasets.description import DateOrder
+from lesionlab.datasets.later_rows import later_rows
+from lesionlab.datasets.loading import load_dataset
 from lesionlab.datasets.tables import find_column, id_key, per_value, read_table
 
 
@@ -24,6 +28,10 @@ def split(
     val: float = 0.0,
     folds: int | None = None,
     hold_out: tuple[str, str] | None = None,
+    test_from: str | date | None = None,
+    date_column: str | None = None,
+    date_order: DateOrder | None = None,
+    undated: Literal["train", "test"] | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
     """Split by patient, lesion and copies, keeping each class's share. Test rows stay test rows.
@@ -40,6 +48,12 @@ def split(
         Number the other rows' folds instead. Fold 1 is `test` if no row was marked so.
     hold_out
         A column and a value. Those rows, and their patients' other images, become the test side.
+    test_from
+        A date. The images from that day on, and their patients' earlier ones, become the test side.
+    date_column, date_order
+        The column of dates, and how to read `03/04/2021`, where the table does not show it.
+    undated
+        The side of the groups that no date places. By default they are an error.
     seed
         Seeds the draw.
 
@@ -54,10 +68,11 @@ def split(
     """
     if not isinstance(data, Dataset):
         data = load_dataset(data, strict=False, files=False, replacing=[out] if out else [])
-    if data.conflicts:
-        raise conflict_error(data.conflicts)
-    if folds is not None and hold_out:
-        raise LesionlabError("Give --folds or --hold-out, not both.")
+    data.check_consistent()
+    if sum(way is not None for way in (folds, hold_out, test_from)) > 1:
+        raise LesionlabError("Give only one of --folds, --hold-out and --test-from.")
+    if test_from is None and (date_column or date_order or undated):
+        raise LesionlabError("To split by date, give the test side's first day with --test-from.")
     paths = data.table["path"]
     # As text, since a million Path objects would take most of the time and memory.
     files = list(map(os.path.abspath, paths.tolist()))
@@ -76,6 +91,8 @@ def split(
         table["fold"] = pd.Series(fold, dtype="Int64").mask(fold == 0) if 0 in fold else fold
     elif hold_out:
         tested = _site_rows(data, *hold_out)
+    elif test_from is not None:
+        tested = later_rows(data, test_from, date_column, date_order, undated)
     else:
         tested = paths.isin(data.split(test, seed)[1].table["path"]).to_numpy()
     if val:
@@ -106,6 +123,7 @@ def _site_rows(data: Dataset, name: str, value: str) -> np.ndarray:
     if not (column := find_column(data.table, [name])):
         raise LesionlabError(
             f"There is no column {name!r}; choose from {some(data.table.columns, 40)}."
+            + " To hold out by date, give --test-from DATE." * name.endswith((">", "<"))
         )
     chosen = (per_value(data.table[column], id_key) == id_key(value)).to_numpy()
     rows = data.with_test_groups(chosen)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from lesionlab.core.classes import plain
 from lesionlab.core.errors import LesionlabError, some
+from lesionlab.datasets.description import UnsettledError
 from lesionlab.datasets.file_index import FileIndex
 from lesionlab.datasets.sides import side_mentioned, side_named, words_of
 from lesionlab.datasets.tables import (
@@ -79,8 +80,10 @@ def find_sides(table: pd.DataFrame, path: Path) -> pd.Series | None:
             np.select(chosen, ["val", "test"], "train"), table.index, dtype=str
         )
     if len({tuple(sides == "test") for sides in found.values()}) > 1:
-        raise LesionlabError(
-            f"In {path}, {some(found)} mark different test rows; name the right column `split`."
+        raise UnsettledError(
+            f"In {path}, {some(found)} mark different test rows; name the right column `split`.",
+            "columns.split",
+            [name for name in found if name in table],
         )
     return next(iter(found.values()), None)
 

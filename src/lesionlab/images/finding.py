@@ -20,6 +20,7 @@ IMAGE_SUFFIXES = frozenset(
 )
 MASK_ENDING = re.compile(r"[_\- ](segmentation|mask|seg|gt)$", re.IGNORECASE)
 MASK_FOLDER = re.compile(r"(masks?|segmentations?|ground[_\- ]?truths?)$", re.IGNORECASE)
+DESCRIPTION = "lesionlab.toml"
 
 # Why a file is left out. Each follows a count.
 NOT_IMAGES = "files that are not images"
@@ -48,7 +49,10 @@ class Listing:
     def notes(self, used: Iterable[Path] = ()) -> list[str]:
         """Name what is left out, except the files that the caller has `used`, such as tables."""
         used = set(used)
-        unused = {why: [f for f in found if f not in used] for why, found in self.left_out.items()}
+        unused = {
+            why: [f for f in found if f not in used and f.name != DESCRIPTION]
+            for why, found in self.left_out.items()
+        }
         return [
             f"Left out {len(files):,} {why} ({some(files, 3)})."
             for why, files in unused.items()
