@@ -49,6 +49,12 @@ def test_options_outrank_the_file(study):
     folder = study()
     data = ll.load_dataset(folder, label_map={"Bowen's disease": "AKIEC", "NV": "harmless"})
     assert list(data.table["label"]) == ["AKIEC", "harmless", "harmless", "melanoma", ""]
+    assert data.label_map == {
+        "Bowen's disease": "AKIEC",
+        "mole": "harmless",
+        "no biopsy": "",
+        "NV": "harmless",
+    }
     assert ll.load_dataset(folder, label_column="Clinical").classes == ["MEL", "NV"]
 
 
@@ -62,6 +68,9 @@ def test_exclusions_keep_their_reasons(study):
         "images that were excluded: blurred": [str(folder / "a.jpg")],
         "images that were excluded for their consent": [str(folder / "c.jpg")],
         "images that were excluded": [str(folder / "e.jpg")],
+    }
+    assert dict(data.dropped) == {"rows without an image file": 1} | {
+        why: 1 for why, _ in data.left_out
     }
 
 

@@ -150,6 +150,7 @@ def with_data(command: Command) -> Command:
     def run(sources: tuple[str, ...], **options: Any) -> None:
         from lesionlab.core.progress import log
         from lesionlab.datasets.loading import load_dataset
+        from lesionlab.datasets.table_formats import TABLE_SUFFIXES
 
         given = {
             key: options.pop(key) for key in (name[2:].replace("-", "_") for name in _DATA_OPTIONS)
@@ -158,7 +159,9 @@ def with_data(command: Command) -> Command:
         # `audit` reports a leaky split, and `split` mends it.
         strict = command.__name__ not in ("audit", "split")
         given["replacing"] = [options["out"]] if command.__name__ == "split" else []
-        files = command.__name__ != "split" and not options.get("predictions")
+        methods = [Path(method).suffix.lower() for method in options.get("methods", ())]
+        only_tables = options.get("predictions") or (methods and {*methods} <= {*TABLE_SUFFIXES})
+        files = command.__name__ != "split" and not only_tables
         data = load_dataset(*sources, **given, label_map=renames, strict=strict, files=files)
         log.info("%s", data.summary())
         command(data, **options)

@@ -29,6 +29,11 @@ _REMEDY = "choose another --out, or move or delete that file"
 # How each command's files begin. They identify a file that has come without its record.
 _TITLE = rb"<!doctype html>.{0,200}<title>%b - lesionlab</title>"
 _MODEL = [rb"PK\x03\x04.{26}manifest\.json"]
+_FIGURE = [
+    rb"<\?xml.{0,900}<dc:title>lesionlab</dc:title>",
+    rb"%PDF-1\.\d\n%\xec\xe5\xf3\xe9\xef\n",
+]
+_SCORED_IMAGES = rb"image,label,group,status,reason[^\r]*\r\n"
 _BEGINNINGS = {
     "analyze": [
         rb"image,status,reason,prediction,flag,prior,(\"?p_[^\r]*?,)mask"
@@ -42,12 +47,27 @@ _BEGINNINGS = {
         rb"PK\x03\x04.{26}features\.npy",
     ],
     "evaluate": [
-        rb"image,label,group,status,reason[^\r]*\r\n",
+        _SCORED_IMAGES,
         rb'{\s+"images": \d+,\s+"groups"',
         _TITLE % b"Evaluation",
+        rb"characteristic,value,[^\r]*\r\n",
+        rb"# Methods\n\n<!-- Written by lesionlab",
+        *_FIGURE,
     ],
-    "compare": [rb"method,[^\r]*,error\r\n", rb'{\s+"ranking"', _TITLE % b"Comparison", *_MODEL],
-    "audit": [rb"first,second,kind,[^\r]*,second_label\r\n", rb'{\s+"counts"', _TITLE % b"Audit"],
+    "compare": [
+        rb"method,[^\r]*,error\r\n",
+        rb'{\s+"ranking"',
+        _TITLE % b"Comparison",
+        _SCORED_IMAGES,
+        *_MODEL,
+        *_FIGURE,
+    ],
+    "audit": [
+        rb"first,second,kind,[^\r]*,second_label\r\n",
+        rb'{\s+"counts"',
+        _TITLE % b"Audit",
+        rb"rank,image,label,suggested,[^\r]*\r\n",
+    ],
     "split": [rb"image,split(,fold)?(,group)?\r\n"],
     "change": [rb'{\s+"aligned": (true|false),\s+"area_ratio"', _TITLE % b"Change"],
     "train": _MODEL,

@@ -1,6 +1,7 @@
 """Labelled images as one table."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -40,6 +41,8 @@ class Dataset:
     descriptions: tuple[Description, ...] = ()  # one for each source
     origins: Array | None = None  # each row's position among the sources
     settling: str = ""  # ends the message of the first conflict or doubt: a file that settles it
+    label_map: Mapping[str, str] = field(default_factory=dict)  # every renaming that was applied
+    dropped: tuple[tuple[str, int], ...] = ()  # how many photos or rows became no row, by reason
 
     def __len__(self) -> int:
         return len(self.table)

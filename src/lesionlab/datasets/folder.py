@@ -15,6 +15,7 @@ from lesionlab.datasets.table_formats import TABLE_SUFFIXES
 from lesionlab.images import dicom
 from lesionlab.images.finding import NOT_IMAGES, Listing, index_files, walk
 
+TWINS = "second files of one image"
 _TABLE_NAME = re.compile(r"[^.]*(metadata|labels|ground_?truth)", re.IGNORECASE)
 
 
@@ -34,7 +35,7 @@ class Folder:
         taken.update(unread)
         found: dict[str, Iterable[object]] = {
             "tables that give these images no label, id or side": unread,
-            "second files of one image": self.twins,
+            TWINS: self.twins,
             **{why: set(files) - taken for why, files in self.listing.left_out.items()},
         }
         return {why: sorted(map(str, files)) for why, files in found.items() if files}

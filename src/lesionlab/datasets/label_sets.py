@@ -13,6 +13,7 @@ from lesionlab.core.classes import (
     usually_harmless,
 )
 from lesionlab.core.errors import LesionlabError, some
+from lesionlab.core.lesion_free import usually_lesion_free
 from lesionlab.core.types import Array
 from lesionlab.datasets.description import map_example
 from lesionlab.datasets.groups import ID_COLUMNS, lesion_numbers
@@ -33,7 +34,8 @@ def members(label: str, classes: Sequence[str]) -> list[str]:
         parts = [members(part, classes) for part in label.split(OR)]
         return [name for name in classes if all(parts) and any(name in part for part in parts)]
     covered = _UMBRELLAS[class_key(label)](classes) if class_key(label) in _UMBRELLAS else []
-    return covered if len(covered) > 1 else []  # "benign" beside NV alone does not mean NV
+    # "benign" beside NV alone does not mean NV, and beside eczema and acne it means a lesion.
+    return covered if len(covered) - len(usually_lesion_free(covered)) > 1 else []
 
 
 def classes_among(labels: Iterable[str]) -> list[str]:
@@ -41,6 +43,8 @@ def classes_among(labels: Iterable[str]) -> list[str]:
 
     >>> classes_among(["NV", "BKL", "benign", "NV|BKL", "malignant", "MEL"])
     ['MEL', 'NV', 'BKL', 'malignant']
+    >>> classes_among(["healthy", "acne", "eczema", "psoriasis", "benign", "malignant"])
+    ['acne', 'benign', 'eczema', 'healthy', 'malignant', 'psoriasis']
     """
     names = order_classes(labels)
     single = [name for name in names if OR not in name and class_key(name) not in _UMBRELLAS]

@@ -33,7 +33,10 @@ _ROLES: dict[str, Sequence[str]] = {
 }
 _USUAL_NAMES = {"patient": "patient_id", "lesion": "lesion_id"}
 _PROJECT_COLUMNS = {"diagnosis_source", "revision"}
-_EVALUATION_COLUMNS = ["image", "label", "group", "status", "reason"]
+_REPORT_COLUMNS = (  # how the tables of `evaluate` and `audit` begin
+    ["image", "label", "group", "status", "reason"],
+    ["rank", "image", "label", "suggested"],
+)
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,7 @@ def read_label_table(
     table = read_table(path)
     if len(table.columns) < 3 and _is_an_id(table.columns[0], folder):
         table = read_table(path, has_header=False)
-    if not named and list(table.columns[:5]) == _EVALUATION_COLUMNS:
+    if not named and any(list(table.columns[: len(start)]) == start for start in _REPORT_COLUMNS):
         return None
     if set(table.columns) >= _PROJECT_COLUMNS:  # the page has its own names for these two
         image, label = (

@@ -1,6 +1,7 @@
 """From folders and label tables to a Dataset."""
 
 import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -17,6 +18,7 @@ from lesionlab.datasets.dataset import MEND_THE_SPLIT, Dataset
 from lesionlab.datasets.description import Description, UnsettledError
 from lesionlab.datasets.exclusions import EXCLUDED
 from lesionlab.datasets.file_index import FileIndex
+from lesionlab.datasets.folder import TWINS
 from lesionlab.datasets.frames import Table, as_file, is_a_frame
 from lesionlab.datasets.groups import WRITTEN_GROUP, joined_ids
 from lesionlab.datasets.hidden_ids import unexplained_groupings
@@ -24,9 +26,10 @@ from lesionlab.datasets.label_sets import lesions_with_two_labels
 from lesionlab.datasets.label_tables import Columns
 from lesionlab.datasets.labels import unify_labels
 from lesionlab.datasets.public import collection_of
-from lesionlab.datasets.source import Source, is_folder_level
+from lesionlab.datasets.source import UNLISTED, Source, is_folder_level
 from lesionlab.datasets.split_files import apply_split_file
 from lesionlab.datasets.tables import blank_missing, find_column, read_table
+from lesionlab.images.finding import CONVERT_THEM, OTHER_FORMATS
 
 
 def load_dataset(
@@ -152,6 +155,8 @@ def load_dataset(
         tuple(source.description for source in loaded),
         table["origin"].to_numpy(),
         _settling(loaded),
+        _whole_map(loaded, label_map or {}),
+        _dropped(loaded, left_out),
     )
     if strict:
         dataset.check_consistent()
@@ -210,6 +215,23 @@ def _settling(loaded: Sequence[Source]) -> str:
         *((source, source.doubts) for source in loaded if source.doubts),
     ]
     return "".join(_example(s.root, s.description, errors) for s, errors in open_questions[:1])
+
+
+def _whole_map(loaded: Sequence[Source], given: Mapping[str, str]) -> dict[str, str]:
+    """What the files and `given` do together. Where two files differ, the first one's holds."""
+    own = {old: new for s in reversed(loaded) for old, new in s.description.settings.map.items()}
+    renamed = unify_labels(pd.Series(list(own.values()), dtype=str), given)
+    return dict(zip(own, renamed, strict=True)) | dict(given)
+
+
+def _dropped(
+    loaded: Sequence[Source], left_out: Sequence[tuple[str, list[str]]]
+) -> tuple[tuple[str, int], ...]:
+    counts = Counter({"rows without an image file": sum(source.absent for source in loaded)})
+    for why, files in left_out:
+        if why in (UNLISTED, TWINS, OTHER_FORMATS) or why.startswith(EXCLUDED):
+            counts[why.removesuffix(CONVERT_THEM)] += len(files)
+    return tuple((+counts).items())
 
 
 def _joined(loaded: Sequence[Source]) -> pd.DataFrame:

@@ -45,7 +45,7 @@ def find_repeats(
                 f"{len(files):,}",
             )
         pairs = (
-            _neighbours(_features(files, seen.keys, progress))
+            _neighbours(bundled_features(files, seen.keys, progress))
             if len(files) > _ALL_PAIRS_UP_TO
             else np.column_stack(np.triu_indices(len(files), 1))
         )
@@ -55,7 +55,8 @@ def find_repeats(
     return seen.rows[np.frombuffer(kept, np.int64).reshape(-1, 2)]
 
 
-def _features(files: list[str], keys: list[bytes], progress: Progress) -> list[Array]:
+def bundled_features(files: list[str], keys: list[bytes], progress: Progress) -> list[Array]:
+    """The bundled network's description of each file. `keys` are those of its `Survey`."""
     # Imported here, since a result from the cache needs no model.
     from lesionlab.model.model import as_model
     from lesionlab.pipeline.runner import run_steps, sample_of

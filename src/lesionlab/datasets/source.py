@@ -29,6 +29,7 @@ from lesionlab.datasets.table_formats import TABLE_SUFFIXES
 from lesionlab.datasets.tables import find_column, id_key, per_value, read_table
 from lesionlab.images.finding import DESCRIPTION, NOT_IMAGES
 
+UNLISTED = "images that are in no label table"
 _SIDE_FILE = re.compile(r".*(metadata|groupings)", re.IGNORECASE)
 _PUBLIC_TABLE = re.compile(r"(ISIC|ISBI|HAM10000|MILK10k)", re.IGNORECASE)
 # Tables of public downloads that name the images, and hold no truth.
@@ -219,6 +220,7 @@ class Source:
         """One row per image: labels from tables or else folders, other columns from every table."""
         tables, paths = self._tables, self._folder.images.paths
         leading = tables[:1] if named else [table for table in tables if "label" in table.rows]
+        self.absent = sum(len(table.absent) for table in leading)
         self.notes += [
             f"{t.path.name}: {len(t.absent):,} rows have no image file ({some(t.absent, 3)})."
             for t in leading
@@ -240,7 +242,7 @@ class Source:
                 rows["group"] = groups.groupby(joined).transform("first").replace("", None)
             rows = rows.groupby("path", as_index=False).first()
         if unlisted := sorted(set(paths) - set(rows["path"].tolist())):
-            self.left_out["images that are in no label table"] = unlisted
+            self.left_out[UNLISTED] = unlisted
         rows = rows.sort_values("path", ignore_index=True)
         rows["label"] = self._labels(rows)
         ordered = [*COLUMNS, *rows.columns.difference(COLUMNS, sort=False)]

@@ -66,15 +66,19 @@ def _one_spelling(cells: pd.Series) -> pd.Series:
     return cells.map({value: spellings[key] for value, key in keys.items()}).astype(str)
 
 
-def usual_strata(table: pd.DataFrame) -> dict[str, dict[str, Array]]:
+def usual_cells(table: pd.DataFrame) -> dict[str, pd.Series]:
     """Source, age, sex, site and skin type, as far as the table records them."""
-    divided = {}
+    found = {}
     for title, names in _USUAL.items():
         # Collections name age and sex differently; their scales of site and skin type differ too.
         columns = list(dict.fromkeys(filter(None, (find_column(table, [n]) for n in names))))
         cells = [blank_missing(table[c]) for c in columns[: None if title in ("age", "sex") else 1]]
         if cells:
-            divided[title] = strata(
-                reduce(lambda known, more: known.mask(known == "", more), cells)
-            )
+            found[title] = reduce(lambda known, more: known.mask(known == "", more), cells)
+    return found
+
+
+def usual_strata(table: pd.DataFrame) -> dict[str, dict[str, Array]]:
+    """The strata of those `usual_cells` that have more than one."""
+    divided = {title: strata(cells) for title, cells in usual_cells(table).items()}
     return {title: parts for title, parts in divided.items() if len(parts) > 1}

@@ -24,7 +24,8 @@ DESCRIPTION = "lesionlab.toml"
 
 # Why a file is left out. Each follows a count.
 NOT_IMAGES = "files that are not images"
-OTHER_FORMATS = "images in a format that cannot be read, which need converting to JPEG or PNG"
+CONVERT_THEM = ", which need converting to JPEG or PNG"
+OTHER_FORMATS = f"images in a format that cannot be read{CONVERT_THEM}"
 ANNOTATIONS = "maps of superpixels, attributes or colours"
 OUR_PICTURES = "pictures that lesionlab drew"
 

@@ -24,6 +24,7 @@ class Item:
     given_mask: str = ""
     mask_out: str = ""
     stages_out: str = ""
+    metadata: tuple[tuple[str, str], ...] = ()  # its row of `analyze --table`
 
 
 @dataclass(frozen=True)
