@@ -34,3 +34,18 @@ def test_a_version_1_model_can_be_fine_tuned(halves):
     data = ll.Dataset(halves[0].table.assign(split=""))
     tuned = ll.train(data, from_model=STORED / "two-networks.lesion", epochs=1)
     assert [step.name for step in tuned.recipe.steps] == ["network"]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_sweep_keeps_its_outline_and_a_new_one_is_not_migrated(version, sample, tmp_path):
+    model = ll.load_model(path := STORED / "neutrosophic-cnn.lesion")
+    sweep = model.manifest["recipe"]["steps"][-1]
+    if version == 2:
+        del sweep["theta"]
+        model.save(path := tmp_path / "earlier.lesion")
+    assert ll.segment(sample, model=path).mask.sum() == pytest.approx(60_420, rel=0.002)
+    sweep["theta"] = load_recipe("neutrosophic-cnn").steps[-1].theta
+    model.save(path := tmp_path / "new.lesion")
+    result = ll.analyze(sample, path, input_check=False, stages=True)
+    assert result.mask.sum() < 57_000
+    assert {"truth", "indeterminacy", "falsity"} <= result.stages.keys()

@@ -2,13 +2,18 @@
 
 from typing import Any
 
+# A model spells out every setting, so one that lacks these was stored before they existed.
+_ONCE_IMPLIED: dict[str, dict[str, Any]] = {"neutrosophic": {"theta": "box"}}
+
 
 def migrate(manifest: dict[str, Any]) -> dict[str, Any]:
-    """A manifest of any earlier version, as one of the newest that gives the same scores."""
+    """A manifest of any earlier version, as one of the newest that gives the same results."""
     for version, upgrade in enumerate(_UPGRADES, 1):
         if manifest["format_version"] == version:
             manifest = upgrade(manifest) | {"format_version": version + 1}
-    return manifest
+    recipe = manifest["recipe"]
+    steps = [_ONCE_IMPLIED.get(step["step"], {}) | step for step in recipe["steps"]]
+    return manifest | {"recipe": recipe | {"steps": steps}}
 
 
 def current_part_name(name: str) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 from lesionlab.core.types import Array, Image, Mask
 from lesionlab.segmentation.regions import central_region, centred_coordinates, field_of_view
 
-_LEAST_CONTRAST = 4.0
+LEAST_CONTRAST = 4.0
 
 
 def lesion_contrast(image: Image) -> Array:
@@ -15,13 +15,24 @@ def lesion_contrast(image: Image) -> Array:
     The model is a bowl fitted to the rim of the view, which absorbs uneven light. Meant for images
     of about 128 pixels.
     """
+    return _distance(*_change_from_skin(image))
+
+
+def pigment_contrast(image: Image) -> Array:
+    """As `lesion_contrast`, but being bluer does not count, which mostly marks ink and glare."""
+    change, view = _change_from_skin(image)
+    change[..., 2] = change[..., 2].clip(0)
+    return _distance(change, view)
+
+
+def _change_from_skin(image: Image) -> tuple[Array, Mask]:
     closed = cv2.morphologyEx(image, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
     lab = cv2.cvtColor(cv2.medianBlur(closed, 3), cv2.COLOR_RGB2Lab).astype(np.float32)
     view = field_of_view(image)
     y, x = centred_coordinates(image.shape)
     radius = x**2 + y**2
     if view.sum() < 16:
-        return np.zeros(view.shape, np.float32)
+        return np.zeros_like(lab), view
     rim = view & (radius >= np.percentile(radius[view], 55))
     terms = np.stack([np.ones_like(x), x, y, radius], axis=-1)
     known, colours = terms[rim][::3], lab[rim][::3]
@@ -30,7 +41,10 @@ def lesion_contrast(image: Image) -> Array:
         ridge = np.diag([1e-6, 1e-3, 1e-3, 0.02]) * weights.sum()
         bowl = np.linalg.solve(known.T @ (weights * known) + ridge, known.T @ (weights * colours))
         weights = 1 / (1 + ((colours - known @ bowl) ** 2).sum(axis=1, keepdims=True) / 50)
-    change = lab - terms @ bowl.astype(np.float32)
+    return lab - terms @ bowl.astype(np.float32), view
+
+
+def _distance(change: Array, view: Mask) -> Array:
     darker = np.minimum(change[..., 0], 0)
     return cv2.GaussianBlur(
         np.sqrt(darker**2 + 4 * (change[..., 1:] ** 2).sum(axis=2)) * view, (0, 0), 1
@@ -43,4 +57,4 @@ def rough_lesion(contrast: Array) -> Mask:
     y, x = centred_coordinates(contrast.shape)
     middle = levels[x**2 + y**2 <= 0.8]
     threshold = cv2.threshold(middle, 0, 1, cv2.THRESH_OTSU)[0] if middle.size else 255
-    return central_region((levels > threshold) & (contrast > _LEAST_CONTRAST))
+    return central_region((levels > threshold) & (contrast > LEAST_CONTRAST))

@@ -40,6 +40,11 @@ class NeutrosophicNumber:
         peak = _peak(x, self.corners)
         return self.truth * peak, 1 - (1 - self.indeterminacy) * peak, 1 - (1 - self.falsity) * peak
 
+    def degree(self, x: ArrayLike) -> Array:
+        """The three memberships as one figure from 0 to 1, combined as in the score."""
+        truth, indeterminacy, falsity = self.memberships(x)
+        return (2 + truth - indeterminacy - falsity) / 3
+
     def score(self) -> float:
         """The crisp threshold theta = (a + b + c)(2 + T - I - F) / 8.
 

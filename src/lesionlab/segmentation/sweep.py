@@ -5,38 +5,19 @@ import numpy as np
 
 from lesionlab.core.types import Array, Image, Mask
 from lesionlab.images.geometry import resize, shape_of, size_within
-from lesionlab.segmentation.contrast import lesion_contrast, rough_lesion
-from lesionlab.segmentation.neutrosophic import NeutrosophicNumber
-from lesionlab.segmentation.regions import box_of, central_region
+from lesionlab.segmentation.regions import central_region
+from lesionlab.segmentation.theta import Stepped, stepped_region
 
 Box = tuple[float, float, float, float]
 
 _SIDE = 128
-_BOX_MARGIN = 0.15
+_BOX_MARGIN = 0.15  # of the frame
+_POINT_SPACING = 1.5
 
 
 def neutrosophic_mask(image: Image, box: Box | None = None) -> Mask:
-    """Sweep, chain and fill.
-
-    Without a `box` (left, top, right, bottom; 0 to 1), one is estimated.
-    """
+    """Sweep, chain and fill, in a `box` (left, top, right, bottom; 0 to 1) or the whole frame."""
     return fill_chain(chain_points(sweep_points(image, box)), shape_of(image))
-
-
-def image_threshold(inside: Array, outside: Array) -> NeutrosophicNumber:
-    """Theta's six inputs, from the colour contrast inside and outside the box.
-
-    The triangle spans the skin's noise, a quarter of the way to the lesion, and half of the way. T
-    is the share of the box above the peak, F that share outside, and I the share between the
-    corners.
-    """
-    noise = float(np.percentile(outside, 75)) if outside.size else 0.0
-    rise = max(float(np.percentile(inside, 90)) - noise, 0)
-    a, b, c = noise, noise + rise / 4, noise + rise / 2
-    falsity = float((outside > b).mean()) if outside.size else 0.0
-    return NeutrosophicNumber(
-        (a, b, c), float((inside > b).mean()), float(((inside > a) & (inside < c)).mean()), falsity
-    )
 
 
 def sweep_points(image: Image, box: Box | None = None) -> Array:
@@ -45,22 +26,40 @@ def sweep_points(image: Image, box: Box | None = None) -> Array:
     Each line is walked inward from both ends to where the colour has stepped by theta from the
     skin.
     """
-    contrast = lesion_contrast(resize(image, size_within(shape_of(image), _SIDE)))
-    frame = np.array(contrast.shape[::-1])
-    corners = np.reshape(box_of(rough_lesion(contrast)) if box is None else box, (2, 2)) * frame
-    margin = _BOX_MARGIN * (corners[1] - corners[0]) + 1
-    start, end = (
-        np.floor(corners[0] - margin).clip(0, frame - 1),
-        np.ceil(corners[1] + margin).clip(1, frame),
-    )
-    inside = np.zeros(contrast.shape, bool)
-    inside[int(start[1]) : int(end[1]), int(start[0]) : int(end[0])] = True
-    if not inside.any():
-        return np.empty((0, 2))
-    theta = image_threshold(contrast[inside], contrast[~inside & (contrast > 0)]).score()
-    # Steps onto specks, hair and ink that lie apart from the lesion do not count.
-    stepped = central_region(inside & (contrast >= max(theta, 3)))
+    return sweep_box(image, box)[0]
 
+
+def sweep_box(image: Image, box: Box | None) -> tuple[Array, Stepped]:
+    """The boundary points, and what they were found from."""
+    small = reduced(image)
+    frame = np.array(small.shape[1::-1])
+    corners = np.reshape((0, 0, 1, 1) if box is None else box, (2, 2)) * frame
+    reach, diagonal = window(corners, _BOX_MARGIN * frame, frame)
+    stepped = stepped_region(small, reach)
+    points = crossings(stepped.region, diagonal) if stepped.region.any() else np.empty((0, 2))
+    return enlarged(_without_gaps(points), frame, image), stepped
+
+
+def reduced(image: Image) -> Image:
+    return resize(image, size_within(shape_of(image), _SIDE))
+
+
+def enlarged(points: Array, frame: Array, image: Image) -> Array:
+    return (points + 0.5) * image.shape[1::-1] / frame - 0.5
+
+
+def window(corners: Array, margin: Array, frame: Array) -> tuple[Mask, Array]:
+    """A box with a margin, as a mask and as the two ends of its diagonal. All are x, y pixels."""
+    start = np.floor(corners[0] - margin).clip(0, frame - 1)
+    end = np.ceil(corners[1] + margin).clip(1, frame)
+    inside = np.zeros(frame[::-1], bool)
+    inside[int(start[1]) : int(end[1]), int(start[0]) : int(end[0])] = True
+    return inside, np.array([start, end])
+
+
+def crossings(stepped: Mask, diagonal: Array) -> Array:
+    """Eq. 8-13: where each perpendicular first meets the region, and back by where each leaves."""
+    start, end = diagonal
     length = float(np.hypot(*(end - start)))
     along = (end - start) / length
     across = np.array([-along[1], along[0]])
@@ -74,8 +73,17 @@ def sweep_points(image: Image, box: Box | None = None) -> Array:
         hits[crossing].argmax(axis=1),
         len(offsets) - 1 - hits[crossing, ::-1].argmax(axis=1),
     )
-    points = np.concatenate([lines[crossing, first], lines[crossing, last][::-1]])
-    return (points + 0.5) * image.shape[1::-1] / frame - 0.5
+    return np.concatenate([lines[crossing, first], lines[crossing, last][::-1]])
+
+
+def _without_gaps(points: Array) -> Array:
+    """A border that runs along the lines gets no points, and the chain would cut across there."""
+    if not len(points):
+        return points
+    ring = np.concatenate([points, points[:1]])
+    walked = np.append(0, np.abs(np.diff(ring, axis=0)).sum(axis=1).cumsum())
+    stops = np.arange(0, walked[-1], _POINT_SPACING)
+    return np.stack([np.interp(stops, walked, axis) for axis in ring.T], axis=1)
 
 
 def chain_points(points: Array) -> Array:

@@ -1,7 +1,7 @@
 """Steps that find the lesion or the skin, and one that cuts the lesion out."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 import cv2
 import numpy as np
@@ -14,6 +14,7 @@ from lesionlab.pipeline.sample import Sample
 from lesionlab.pipeline.step import Action, Parts, Step
 from lesionlab.segmentation import sweep
 from lesionlab.segmentation.borders import borders_mask
+from lesionlab.segmentation.box_theta import box_theta_points
 from lesionlab.segmentation.grabcut import automatic_trimap, grabcut_mask
 from lesionlab.segmentation.otsu import otsu_mask
 from lesionlab.segmentation.outline import as_lesion_map
@@ -76,17 +77,24 @@ class GrabCut(Outlining):
 @register_step
 @dataclass(frozen=True, kw_only=True)
 class Neutrosophic(Outlining):
-    """Outline by sweeping lines across an earlier step's box, or else an estimated one."""
+    """Outline by sweeping lines across an earlier step's box, or else the whole frame."""
 
     name = "neutrosophic"
     lead_in = ("resize", "dullrazor")
 
     use_box: bool = True
+    theta: Literal["contrast", "box"] = "contrast"  # "box" suits only a box that fits tightly
 
     def outline(self, sample: Sample) -> Mask:
         # Equalising lifts the skin's noise to the lesion's contrast, so the sweep looks past it.
         image = sample.image if sample.unequalised is None else sample.unequalised
-        points = sweep.sweep_points(image, sample.box if self.use_box else None)
+        box = sample.box if self.use_box else None
+        if self.theta == "box":
+            points = box_theta_points(image, box)
+        else:
+            points, stepped = sweep.sweep_box(image, box)
+            for title, degrees in stepped.memberships.items():
+                sample.show(title, (255 * degrees).round().astype(np.uint8))
         if sample.stages is not None:
             picture = image.copy()
             for x, y in points.round().astype(int).tolist():
