@@ -18,7 +18,7 @@ def test_a_version_1_model_scores_as_it_did_also_once_saved_again(name, sample, 
     for path in (STORED / f"{name}.lesion", tmp_path / "again.lesion"):
         result = ll.analyze(sample, path, input_check=False)
         assert result.scores == pytest.approx(SCORES[name], abs=1e-4) and result.image_type == ""
-        assert ll.model_card(path)["format_version"] == 2
+        assert ll.model_card(path)["format_version"] == 3
 
 
 def test_a_version_1_recipe_with_early_heads_opens():

@@ -32,7 +32,8 @@ def test_cross_fitting_hides_a_rows_own_group():
     changed = raw.copy()
     changed[1] = [30, -30]
     first, second = (
-        cross_fitted_scores(values, labels, np.ones(60), groups) for values in (raw, changed)
+        cross_fitted_scores(fit_calibration, values, labels, np.ones(60), groups)
+        for values in (raw, changed)
     )
     assert (first[0] == second[0]).all() and (first[2:] != second[2:]).any()
 

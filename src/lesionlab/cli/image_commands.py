@@ -10,7 +10,7 @@ from lesionlab.cli import options as shared
 from lesionlab.cli.terminal import clear_progress, finish, showing_progress
 from lesionlab.core.classes import describe_class
 from lesionlab.core.errors import LesionlabError
-from lesionlab.core.text import DISCLAIMER, SCORES_NOTE, aligned, printable
+from lesionlab.core.text import DISCLAIMER, POSSIBLE_NOTE, SCORES_NOTE, aligned, columns, printable
 
 _ROWS_SHOWN = 20  # when results.csv has the rest
 
@@ -18,6 +18,7 @@ _ROWS_SHOWN = 20  # when results.csv has the rest
 @command
 @shared.with_images
 @option("--out", metavar="DIR", help="Write results.csv, masks/ and report.html here.")
+@option("--table", metavar="FILE", help="Each image's lesion_id, age and so on; adds lesions.csv.")
 @option("--prior", default="equal", help="equal, training, or a table of classes and shares.")
 @shared.classes
 @shared.flag("--no-input-check", "Score even what the model cannot judge.")
@@ -34,6 +35,7 @@ def analyze(out: str | None, prior: str, no_input_check: bool, **options: Any) -
     if options["stages"] and not out:
         raise LesionlabError("--stages writes pictures; add --out DIR.")
     statuses: Counter[str] = Counter()
+    unsure = False
     with showing_progress() as progress:
         analysis = Analysis(
             out=out, prior=prior, input_check=not no_input_check, progress=progress, **options
@@ -55,15 +57,19 @@ def analyze(out: str | None, prior: str, no_input_check: bool, **options: Any) -
         print(aligned(header, widths))
         for result in analysis:
             statuses[result.status] += 1
+            unsure |= len(result.possible) > 1
             if statuses.total() <= len(shown) or result.status == "unreadable":
                 clear_progress()
                 print(aligned(_cells(result, sizes, 1 if options["mm_per_pixel"] else 0), widths))
     if len(shown) < statuses.total():
         print(f"... and more: {_tally(statuses)}.")
+    if analysis.lesions:
+        _print_lesions(list(analysis.lesions.rows()), classes, _ROWS_SHOWN if out else None)
     legend = [describe_class(name) for name in classes if describe_class(name) != name]
     notes = [
         ", ".join(legend),
         SCORES_NOTE if prior == "equal" else "",
+        POSSIBLE_NOTE if unsure else "",
         DISCLAIMER,
         f"Results are in {out}." if out else "",
     ]
@@ -79,6 +85,7 @@ def _cells(result: Any, sizes: list[str], digits: int) -> list[str]:
         for name in sizes
     ]
     remarks = [
+        _doubt(result.possible),
         result.reason,
         "runs off the frame" if result.measurements.get("runs_off_frame") else "",
     ]
@@ -91,6 +98,23 @@ def _cells(result: Any, sizes: list[str], digits: int) -> list[str]:
         *measured,
         "; ".join(filter(None, remarks)),
     ]
+
+
+def _doubt(possible: list[str]) -> str:
+    return f"cannot rule out {', '.join(possible[1:])}" if possible[1:] else ""
+
+
+def _print_lesions(rows: list[dict[str, Any]], classes: list[str], most: int | None) -> None:
+    lines = [["lesion", "photos", "prediction", "flag", *classes, ""]]
+    for row in rows[:most]:
+        scores = [f"{row[f'p_{name}']:.2f}" if row["photos"] else "" for name in classes]
+        remarks = [_doubt(row.get("possible", "").split("|")), row["reason"]]
+        name = f"{row['patient_id']} {row['lesion_id']}".strip()
+        verdict = [name, row["photos"], row.get("prediction", row["status"]), row["flag"]]
+        lines.append([*verdict, *scores, "; ".join(filter(None, remarks))])
+    print(f"\n{columns(lines)}")
+    if len(rows) >= len(lines):
+        print(f"... and more: {len(rows):,} lesions in all.")
 
 
 def _tally(statuses: Counter[str]) -> str:

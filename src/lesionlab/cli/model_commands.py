@@ -25,6 +25,9 @@ def _conclude(model: Any) -> None:
 @option("--from", "from_model", metavar="FILE", help="Fine-tune this model, or `bundled`.")
 @option("--encoder", multiple=True, help="A timm name or a local folder; repeat it for a stack.")
 @shared.training
+@shared.inputs
+@shared.allow_giveaway
+@option("--folds", type=int, help="Train an ensemble, and calibrate on out-of-fold scores.")
 @shared.concerning
 @option("--target-sensitivity", default=0.95, help="What the flag's threshold is set for.")
 @option(
@@ -47,6 +50,8 @@ def train(data: Any, refuse: tuple[str, ...], **options: Any) -> None:
 @shared.with_data
 @shared.out_model
 @shared.model
+@shared.inputs
+@shared.allow_giveaway
 @shared.concerning
 @option(
     "--target-sensitivity",

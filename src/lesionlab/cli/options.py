@@ -48,6 +48,12 @@ classes = option(
     callback=parsed(lambda text: class_list(text)),
     help="Score among these classes only. The flag still rests on all.",
 )
+inputs = option(
+    "--inputs",
+    metavar="COLUMN,...",
+    help="Columns to score beside the image, such as age,sex,site; or none.",
+)
+allow_giveaway = flag("--allow-giveaway", "Accept an input that seems to give the label away.")
 measuring = together(
     option("--mm-per-pixel", type=float, help="Measure in millimetres."),
     option("--masks", metavar="DIR", help="Measure your own outlines from this folder."),

@@ -6,6 +6,7 @@ from typing import Any
 
 DISCLAIMER = "For research and teaching. Not a medical device."
 SCORES_NOTE = "Scores are not risks: they treat all classes as equally common, inflating rare ones."
+POSSIBLE_NOTE = "The classes that cannot be ruled out include the true one about nine times in ten."
 PHOTO_NOTE = "an ordinary photo, so the scores are less reliable than with a dermatoscope"
 HEADLINES = {
     "balanced_accuracy": "Balanced accuracy",

@@ -1,20 +1,26 @@
 """Analysing files, folders and images in memory."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypedDict, Unpack, overload
+from typing import TYPE_CHECKING, TypedDict, Unpack, overload
 
 from lesionlab.core.errors import LesionlabError
 from lesionlab.core.files import AnyPath
 from lesionlab.core.progress import Progress, silent
+from lesionlab.images.decode import Decoded
 from lesionlab.images.sources import Images, Pixels, as_images, is_path
 from lesionlab.inference.analysis import Analysis
 from lesionlab.inference.in_memory import one_or_many, results_in_memory
 from lesionlab.inference.result import Result, Results
 from lesionlab.model.model import Model
 
+if TYPE_CHECKING:
+    from lesionlab.datasets.frames import Table
+
 
 class AnalyzeOptions(TypedDict, total=False):
     out: AnyPath | None
+    table: "Table | None"
+    inputs: Mapping[str, object] | None
     prior: AnyPath | Mapping[str, float]
     classes: Sequence[str] | None
     input_check: bool
@@ -49,6 +55,8 @@ def analyze(
     model: Model | AnyPath | None = None,
     *,
     out: AnyPath | None = None,
+    table: "Table | None" = None,
+    inputs: Mapping[str, object] | None = None,
     prior: AnyPath | Mapping[str, float] = "equal",
     classes: Sequence[str] | None = None,
     input_check: bool = True,
@@ -74,6 +82,11 @@ def analyze(
         A model or its path. The default is the bundled model.
     out
         A folder for `results.csv`, `masks/` and `report.html`. The same call resumes there.
+    table
+        A table or DataFrame that gives each image's `lesion_id` and inputs, such as the age. The
+        photos of each lesion are then also judged together, in `lesions.csv` and `Results.lesions`.
+    inputs
+        The same inputs for every image instead, such as `{"age": 61, "sex": "female"}`.
     prior
         `equal`, `training`, a table, or a share for each class. It reweights the scores.
     classes
@@ -117,12 +130,16 @@ def analyze(
     images = as_images(source)
     paths = [image for image in images if is_path(image)]
     in_memory = len(paths) < len(images)
-    if in_memory and (out or masks or scheduler):
-        raise LesionlabError("`out`, `masks` and `scheduler` need files; save the images first.")
+    if in_memory and (out or masks or scheduler or table is not None):
+        raise LesionlabError(
+            "`out`, `table`, `masks` and `scheduler` need files; save the images first."
+        )
     analysis = Analysis(
         [] if in_memory else paths,
         model,
         out=out,
+        table=table,
+        inputs=inputs,
         prior=prior,
         classes=classes,
         input_check=input_check,
@@ -139,9 +156,13 @@ def analyze(
         progress=progress,
     )
     if not in_memory:
-        return one_or_many(source, analysis)
-    analyzer = analysis.analyzer
-    size = analyzer.model.recipe.input_size()
-    return one_or_many(
-        source, results_in_memory(images, lambda *named: analyzer.analyze(*named)[0], size, workers)
-    )
+        found = one_or_many(source, analysis)
+        if isinstance(found, Results) and analysis.lesions:
+            found.lesions = list(analysis.lesions.rows())
+        return found
+
+    def run(name: str, decoded: Decoded) -> Result:
+        return analysis.analyzer.analyze(name, decoded, metadata=analysis.metadata)[0]
+
+    size = analysis.analyzer.model.recipe.input_size()
+    return one_or_many(source, results_in_memory(images, run, size, workers))

@@ -6,6 +6,8 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 from lesionlab.core.classes import choose_classes, find_class
 from lesionlab.core.errors import LesionlabError, UnreadableImageError, some
 from lesionlab.core.files import AnyPath
@@ -19,6 +21,8 @@ from lesionlab.inference.batch.outputs import write_png
 from lesionlab.inference.batch.runner import Item
 from lesionlab.inference.result import Result
 from lesionlab.inference.scale import measure_lesion
+from lesionlab.model.inputs import unusable_inputs
+from lesionlab.model.judge import Verdict
 from lesionlab.model.model import Model
 from lesionlab.pipeline.runner import sample_of
 from lesionlab.segmentation.outline import fill_outline, largest_outline, simplified, trace_outline
@@ -101,6 +105,13 @@ class Analyzer:
         weighted = (balanced.clip(1e-300) * self.prior.shares)[self.positions]
         return weighted / weighted.sum()
 
+    def possible(self, verdict: Verdict) -> list[str]:
+        """The classes that cannot be ruled out, likeliest first. The prediction is always one."""
+        order = np.argsort(-self.weigh(verdict.scores), kind="stable")
+        kept = verdict.possible[self.positions]
+        kept[order[0]] = verdict.possible.any()
+        return [self.classes[n] for n in order if kept[n]]
+
     def columns(self) -> list[str]:
         measured = (
             [] if self.scores_only else measurement_names(millimetres=self.mm_per_pixel is not None)
@@ -117,6 +128,7 @@ class Analyzer:
             "mask",
             *measured,
             "image_type",
+            "possible",
         ]
 
     def settings(self) -> str:
@@ -127,7 +139,9 @@ class Analyzer:
 
     def __call__(self, item: Item) -> Result:
         decoded = self.decode(item.path)
-        result, mask = self.analyze(item.name, decoded, given_mask(item, decoded))
+        result, mask = self.analyze(
+            item.name, decoded, given_mask(item, decoded), dict(item.metadata)
+        )
         if item.mask_out:
             save_mask(result, mask, item.mask_out, decoded.orientation if self.stored_frame else 1)
         if item.stages_out:
@@ -138,19 +152,25 @@ class Analyzer:
         return result
 
     def analyze(
-        self, name: str, decoded: Decoded, mask: Mask | None = None
+        self,
+        name: str,
+        decoded: Decoded,
+        mask: Mask | None = None,
+        metadata: Mapping[str, str] | None = None,
     ) -> tuple[Result, Mask | None]:
         """The result, and its mask at full size. A given `mask` replaces the model's outline."""
         model = self.model
-        sample = sample_of(decoded, views=self.views, stages=self.stages)
+        sample = sample_of(decoded, metadata, views=self.views, stages=self.stages)
         model.raw_scores(sample)
-        balanced, flag = model.judge(sample)
-        weighted = self.weigh(balanced)
+        verdict = model.verdict([finding := model.finding(sample)])
+        weighted, flag = self.weigh(verdict.scores), verdict.flag
         evidence = None if sample.evidence is None else sample.evidence[self.positions]
         result = Result(
             name,
             size=decoded.size,
             unchecked_scores=weighted.tolist(),
+            image_scores=finding.scores.tolist(),
+            unchecked_type=sample.image_type,
             stages=sample.stages or {},
         )
         if mask is not None:
@@ -161,8 +181,9 @@ class Analyzer:
             result.scores = dict(zip(self.classes, result.unchecked_scores, strict=True))
             result.prediction, result.prior = self.classes[int(weighted.argmax())], self.prior.name
             sample.notes += [PHOTO_NOTE] * (sample.image_type == "clinical")
+            sample.notes += unusable_inputs(model.inputs, [sample.metadata])
             result.flag, result.reason = flag, "; ".join(sample.notes)
-            result.image_type = sample.image_type
+            result.image_type, result.possible = sample.image_type, self.possible(verdict)
         outlined = sample.mask is not None or mask is not None
         if self.scores_only or not outlined or not (result.scores or self.outline_refused):
             result.evidence = evidence if result.scores and not self.scores_only else None

@@ -100,6 +100,7 @@ def card_of(result: Result) -> dict[str, Any]:
         "reason",
         "prediction",
         "flag",
+        "possible",
         "prior",
         "image_type",
         "scores",

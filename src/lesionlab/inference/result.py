@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -35,6 +36,7 @@ class Result:
     prediction: str = ""
     flag: str = "not_assessed"
     image_type: str = ""  # "dermoscopic" or "clinical"; empty if the model cannot tell
+    possible: list[str] = field(default_factory=list)  # the classes that cannot be ruled out
     prior: str = ""
     scores: dict[str, float] = field(default_factory=dict)
     measurements: dict[str, float] = field(default_factory=dict)
@@ -46,6 +48,9 @@ class Result:
     features: Array | None = field(default=None, repr=False)
     # Also of refused images: evaluation and challenge submissions must score every one.
     unchecked_scores: list[float] = field(default_factory=list, repr=False)
+    unchecked_type: str = field(default="", repr=False)
+    # For all of the model's classes, from the image alone, to combine with other photos'.
+    image_scores: list[float] = field(default_factory=list, repr=False)
     stages: dict[str, Array] = field(default_factory=dict, repr=False)
     pixels: Image | None = field(default=None, repr=False)  # only of an image that is not a file
 
@@ -90,7 +95,7 @@ class Result:
         return (
             fixed
             | {f"p_{name}": score for name, score in self.scores.items()}
-            | {"mask": mask}
+            | {"mask": mask, "possible": "|".join(self.possible)}
             | measured
         )
 
@@ -119,7 +124,9 @@ class Result:
 
 
 class Results(list[Result]):
-    """One result per image, in a stable order."""
+    """One result per image, in a stable order. `lesions` holds the rows of `lesions.csv`."""
+
+    lesions: Sequence[dict[str, Any]] = ()
 
     def table(self) -> "pd.DataFrame":
         """The rows of `results.csv` as a pandas DataFrame."""

@@ -71,6 +71,8 @@ def _limits(manifest: Manifest) -> list[str]:
         )
     if training["leaky"]:
         limits.append("LEAKY: trained without grouping, so the holdout figures flatter it.")
+    if giveaways := training["giveaway_inputs"]:
+        limits.append(f"Its input {', '.join(giveaways)} seems to give the diagnosis away.")
     if training["interrupted"]:
         limits.append("Training was interrupted before its end.")
     return limits
@@ -89,6 +91,9 @@ def card_text(card: Card, *, brief: bool = False) -> str:
         ["Close-up", "{}, {} high, {} wide".format(look["network"], *look["input_size"])]
         for look in card["close_ups"]
     ]
+    facts += [["Ensemble", f"{card['members']} members, one for each fold"]] * (card["members"] > 1)
+    inputs = ", ".join(column["name"] for column in card["inputs"])
+    facts += [["Also takes", inputs]] if inputs else []
     facts.append(["Licence", card["licence"]])
     for data in card["data"]:
         credit = f"; {data['credit']}" if data["credit"] else ""
@@ -149,9 +154,30 @@ def card_text(card: Card, *, brief: bool = False) -> str:
         for title, parts in held["by"].items()
     ]
     heading = f"On the {held['images']:,} held-out images that set calibration (95% intervals):\n"
+    combined = [_combinations_text(card)] if card["combinations"] else []
     limits = "Limits\n" + "\n".join(f"- {limit}" for limit in card["limits"])
     if brief:
-        return f"{heading}{columns(results)}\n\n{columns(classes)}\n\nFlag: {rule}."
+        return "\n\n".join(
+            [heading + columns(results), columns(classes), *combined, f"Flag: {rule}."]
+        )
     return "\n\n".join(
-        [columns(facts), heading + columns(results), columns(classes), *subgroups, limits]
+        [
+            columns(facts),
+            heading + columns(results),
+            columns(classes),
+            *combined,
+            *subgroups,
+            limits,
+        ]
     )
+
+
+def _combinations_text(card: Card) -> str:
+    rows = [["Together", "Cases", "Balanced accuracy", "Cancer AUC", "Flag specificity"]]
+    for mix in card["combinations"]:
+        held = mix.get("holdout", {})
+        parts = [name or "image" for name in mix["image_types"]] + ["inputs"] * mix["inputs"]
+        figures = [figure(held, "balanced_accuracy"), figure(held, "cancer_auc")]
+        specificity = figure(held.get("flag", {}), "specificity")
+        rows.append([" + ".join(parts), str(held.get("images", "-")), *figures, specificity])
+    return columns(rows)

@@ -13,7 +13,7 @@ from lesionlab.core.files import AnyPath, check_not_input, check_writable, repla
 from lesionlab.model.manifest import Manifest
 from lesionlab.model.migrations import current_part_name, migrate
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_MODEL_BYTES = 1_500_000_000
 BUNDLED = Path(__file__).with_name("bundled.lesion")
 _MAX_MANIFEST_BYTES = 10_000_000

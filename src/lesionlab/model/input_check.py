@@ -12,6 +12,7 @@ from lesionlab.pipeline.sample import Sample
 SMALLEST_SIDE = 32
 LEAST_COLOUR = 6  # a greyscale picture saved as a colour JPEG stays under this
 NO_LESION = "no lesion was found; centre the lesion in the frame"
+MIXED_LESIONS = "shows more than one lesion, which the scores mix"
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class InputCheck:
         if second_lesion(sample, frame, outlined=self.needs_lesion) > self.largest_second:
             if flag != "high":  # a warning stands, whichever lesion raised it
                 return "shows more than one lesion; crop the image to one"
-            sample.notes.append("shows more than one lesion, which the scores mix")
+            sample.notes.append(MIXED_LESIONS)
         return ""
 
 

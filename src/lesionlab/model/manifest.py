@@ -25,7 +25,25 @@ class FlagRecord(TypedDict):
 class ImageTypeRecord(TypedDict):
     calibration: CalibrationRecord
     threshold: float | None
+    floors: list[float] | None
     holdout: NotRequired[HoldoutFigures]
+
+
+class CombinationRecord(TypedDict):
+    image_types: list[str]
+    inputs: bool
+    weights: list[float]
+    threshold: float | None
+    floors: list[float] | None
+    holdout: NotRequired[HoldoutFigures]
+
+
+class InputRecord(TypedDict):
+    name: str
+    evidence: list[list[float]]
+    levels: list[str]
+    knots: list[float]
+    limits: list[float]
 
 
 class InputCheckRecord(TypedDict):
@@ -50,6 +68,7 @@ class TrainingRecord(TypedDict):
     class_counts: list[int]
     unreadable: int
     leaky: bool
+    giveaway_inputs: list[str]
     interrupted: bool
     time_limit: float | None
     epochs: int | None
@@ -62,13 +81,17 @@ class OperatingPoint(TypedDict):
 
     calibration: CalibrationRecord
     flag: FlagRecord
+    floors: list[float] | None
     image_types: dict[str, ImageTypeRecord]
+    inputs: list[InputRecord]
+    combinations: list[CombinationRecord]
     holdout: HoldoutFigures
 
 
 class Manifest(OperatingPoint):
     format_version: int
     recipe: RecipeRecord
+    members: int
     classes: list[str]
     priors: list[float]
     input_check: InputCheckRecord

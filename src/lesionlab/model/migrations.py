@@ -33,4 +33,17 @@ def _to_version_2(manifest: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-_UPGRADES = (_to_version_2,)
+def _to_version_3(manifest: dict[str, Any]) -> dict[str, Any]:
+    # Its held-out scores are gone, so it cannot say which classes are possible.
+    types = {name: point | {"floors": None} for name, point in manifest["image_types"].items()}
+    return manifest | {
+        "members": 1,
+        "floors": None,
+        "image_types": types,
+        "inputs": [],
+        "combinations": [],
+        "training": manifest["training"] | {"giveaway_inputs": []},
+    }
+
+
+_UPGRADES = (_to_version_2, _to_version_3)

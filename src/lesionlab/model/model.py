@@ -3,7 +3,7 @@
 import hashlib
 import json
 import zlib
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -12,8 +12,10 @@ import numpy as np
 
 from lesionlab.core.errors import LesionlabError, some
 from lesionlab.core.files import AnyPath
+from lesionlab.core.traits import columns_for
 from lesionlab.core.types import Array
 from lesionlab.model.calibration import IMAGE_TYPES, Calibration, Flag, image_type_of
+from lesionlab.model.ensemble import averaging, member_folder
 from lesionlab.model.file import (
     BUNDLED,
     blaming,
@@ -23,6 +25,8 @@ from lesionlab.model.file import (
     write_model,
 )
 from lesionlab.model.input_check import InputCheck
+from lesionlab.model.inputs import Input, evidence_of
+from lesionlab.model.judge import Basis, Finding, Judge, Rule
 from lesionlab.model.manifest import Manifest
 from lesionlab.pipeline.recipe import Recipe
 from lesionlab.pipeline.registry import find_step
@@ -31,6 +35,8 @@ from lesionlab.pipeline.sample import Sample
 from lesionlab.pipeline.step import Action, Step
 from lesionlab.runtime.graph import running_on
 from lesionlab.runtime.in_memory import InMemory
+
+_BUNDLED_NAME = "the bundled model"
 
 
 class Model:
@@ -56,24 +62,41 @@ class Model:
             self.calibration = Calibration(**manifest["calibration"])
             self.flag = Flag(**manifest["flag"])
             self.type_rule: Array | None = parts.get("image_type")
-            # A calibration and a flag for each image type, and "" for a model that tells none.
-            self._points = {"": (self.calibration, self.flag)} | {
-                name: (
-                    Calibration(**manifest["image_types"][name]["calibration"]),
-                    replace(self.flag, threshold=manifest["image_types"][name]["threshold"]),
-                )
+            self.member_count = int(manifest["members"])
+            self.inputs = [Input(**record) for record in manifest["inputs"]]
+            self._calibrations = {"": self.calibration} | {
+                name: Calibration(**manifest["image_types"][name]["calibration"])
                 for name in (() if self.type_rule is None else IMAGE_TYPES)
             }
+            self.verdict = Judge(self.classes, self.flag, _rules(manifest))
             self.check = InputCheck(**manifest["input_check"], **self.parts_under("check"))
             self.priors = [float(share) for share in manifest["priors"]]
             self.fingerprints: Array = parts["fingerprints"]
             # Those that were not merely held out.
             self.learned: Array = parts.get("learned", self.fingerprints)
-            for calibration, flag in self._points.values():
-                scores = calibration(np.zeros(len(self.classes)))
-                if not scores.shape == np.shape(self.priors) == np.shape(calibration.bias):
-                    raise ValueError("the classes do not match the calibration")
-                flag(scores, self.classes)
+            self._check_shapes()
+
+    def _check_shapes(self) -> None:
+        count = len(self.classes)
+        rows = [self.priors, *(calibration.bias for calibration in self._calibrations.values())]
+        rows += [rule.floors for rule in self.verdict.rules.values() if rule.floors]
+        rows += [row for column in self.inputs for row in column.evidence]
+        if any(np.array(row, float).shape != (count,) for row in rows):
+            raise ValueError("the classes do not match the calibration")
+        for column in self.inputs:
+            if len(column.evidence) != len(column.levels or column.knots):
+                raise ValueError(f"the input {column.name} is inconsistent")
+            column.shares("1")
+        if self.member_count > 1 + len(self.parts):
+            raise ValueError("it lacks members")
+        for basis in {*self.verdict.rules, *(Basis((name,), False) for name in self._calibrations)}:
+            evidence = np.zeros((len(self.inputs) * basis.inputs, count))
+            self.verdict(
+                [
+                    Finding(name, self._calibrations[name](np.zeros(count)), evidence)
+                    for name in basis.image_types
+                ]
+            )
 
     def __repr__(self) -> str:
         return f"<lesionlab model {self.recipe.name!r}: {', '.join(self.classes)}>"
@@ -96,15 +119,41 @@ class Model:
         prefix = f"{folder}/"
         return {k.removeprefix(prefix): v for k, v in self.parts.items() if k.startswith(prefix)}
 
-    @cached_property
-    def actions(self) -> list[Action]:
+    def _started(self, member: int, first: int = 0) -> list[Action]:
         with blaming(self.name), running_on(self.device):
             return [
-                s.start(self.parts_under(f"steps/{n}")) for n, s in enumerate(self.recipe.steps)
+                step.start(self.parts_under(member_folder(member, number)))
+                for number, step in list(enumerate(self.recipe.steps))[first:]
             ]
 
+    @cached_property
+    def _first_member(self) -> list[Action]:
+        return self._started(0)
+
+    @cached_property
+    def actions(self) -> list[Action]:
+        if self.member_count == 1:
+            return self._first_member
+        shared = self.recipe.unlearned_step_count()
+        others = [self._started(member, shared) for member in range(1, self.member_count)]
+        return [*self._first_member[:shared], averaging([self._first_member[shared:], *others])]
+
     def feature_actions(self) -> list[Action]:
-        return self.actions[: self.recipe.feature_step_count()]
+        return self._first_member[: self.recipe.feature_step_count()]
+
+    def chosen_inputs(self, names: Sequence[str] | None) -> list[Input]:
+        """The inputs that `--inputs` names. By default they are those that the user trained with.
+
+        Nobody named the bundled model's, so a data set's columns never reach it unasked.
+        """
+        if names is None:
+            return [] if self.name == _BUNDLED_NAME else self.inputs
+        known = [column.name for column in self.inputs]
+        if unknown := [name for name in names if not any(columns_for(k, [name]) for k in known)]:
+            raise LesionlabError(
+                f"There is no input {some(unknown)}; {self.name} takes {some(known, 30) or 'none'}."
+            )
+        return [column for column in self.inputs if columns_for(column.name, names)]
 
     @cached_property
     def digest(self) -> str:
@@ -118,19 +167,24 @@ class Model:
     def run(self, sample: Sample) -> Array:
         """Take `sample` through every step, and return its scores calibrated for equal priors."""
         self.raw_scores(sample)
-        return self.judge(sample)[0]
+        return self.verdict([self.finding(sample)]).scores
 
     def judge(self, sample: Sample) -> tuple[Array, str]:
-        """The calibrated scores and the flag of a sample that has been through every step."""
+        return self.verdict([self.finding(sample, self.chosen_inputs(None))])[:2]
+
+    def finding(self, sample: Sample, inputs: Sequence[Input] | None = None) -> Finding:
+        """Of a sample that has been through every step. All but `inputs` count as missing."""
         assert sample.scores is not None
         if self.type_rule is not None and sample.appearance is not None:
             sample.image_type = image_type_of(sample.appearance, self.type_rule)
-        calibration, flag = self._points[sample.image_type]
-        scores = calibration(sample.scores)
-        return scores, flag(scores, self.classes)
+        evidence = evidence_of(self.inputs, sample.metadata, len(self.classes))
+        if inputs is not None:
+            evidence[[n for n, column in enumerate(self.inputs) if column not in inputs]] = np.nan
+        scores = self.calibration_for(sample.image_type)(sample.scores)
+        return Finding(sample.image_type, scores, evidence)
 
     def calibration_for(self, image_type: str) -> Calibration:
-        return self._points.get(image_type, self._points[""])[0]
+        return self._calibrations.get(image_type, self.calibration)
 
     def raw_scores(self, sample: Sample) -> Array:
         run_steps(self.actions, sample)
@@ -146,6 +200,16 @@ class Model:
         """Write a `.lesion` file, or say why the model cannot be one."""
         self.check_saveable()
         write_model(Path(path), self.manifest, self.parts)
+
+
+def _rules(manifest: Manifest) -> dict[Basis, Rule]:
+    rules = {Basis(("",), False): Rule([1], manifest["flag"]["threshold"], manifest["floors"])}
+    for name, point in manifest["image_types"].items():
+        rules[Basis((name,), False)] = Rule([1], point["threshold"], point["floors"])
+    for mix in manifest["combinations"]:
+        basis = Basis(tuple(mix["image_types"]), mix["inputs"])
+        rules[basis] = Rule(mix["weights"], mix["threshold"], mix["floors"])
+    return rules
 
 
 def cannot_save(reason: str) -> str:
@@ -185,7 +249,7 @@ def load_model(path: AnyPath | None = None, device: str = "cpu") -> Model:
     return Model(
         read_manifest(file),
         read_parts(file),
-        "the bundled model" if file == BUNDLED else str(path),
+        _BUNDLED_NAME if file == BUNDLED else str(path),
         device,
     )
 

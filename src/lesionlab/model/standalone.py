@@ -26,7 +26,7 @@ def export(out: AnyPath, model: Model | AnyPath | None = None) -> None:
 
     The graph takes `image`, uint8 RGB of any height and width. It gives the calibrated `scores`
     and, if the model outlines, a boolean `mask` of the image's size. Its metadata holds `classes`
-    as a JSON list. It has no input check, and so no flag.
+    as a JSON list. It has no input check, and so no flag, and takes no age or other inputs.
 
     Parameters
     ----------
@@ -52,6 +52,10 @@ def export(out: AnyPath, model: Model | AnyPath | None = None) -> None:
         raise LesionlabError(
             f"Only a model that is a single network can be exported, but {model.name} is "
             f"{' > '.join(s.name for s in model.recipe.steps)}; run it with lesionlab instead."
+        )
+    if model.member_count > 1:
+        raise LesionlabError(
+            f"{model.name} is an ensemble, which cannot be exported; train without --folds."
         )
     model.check_saveable()
     with blaming(model.name):

@@ -26,6 +26,10 @@ class Recipe:
         """The steps before the first fitted one: all that may be cached without a leak."""
         return tuple(itertools.takewhile(lambda step: not step.fitted, self.steps))
 
+    def unlearned_step_count(self) -> int:
+        """How many steps come before the first that learns from the data. Folds share them."""
+        return len(list(itertools.takewhile(lambda step: not step.learns, self.steps)))
+
     def feature_step_count(self) -> int:
         """How many steps it takes to get every feature; the rest only refine scores and outline."""
         return max(

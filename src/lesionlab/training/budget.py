@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from lesionlab.core.errors import LesionlabError
 from lesionlab.core.progress import log
@@ -43,6 +43,7 @@ class Budget:
     epochs: int | None
     started: float = field(default_factory=time.monotonic)
     stop: threading.Event = field(default_factory=threading.Event)
+    whole_seconds: float | None = None  # of the job that this is a share of
 
     @classmethod
     def of(
@@ -64,6 +65,13 @@ class Budget:
 
     def left(self) -> float:
         return (self.seconds or 0) - self.elapsed()
+
+    def share(self, count: int, to_come: int) -> "Budget":
+        """One of `count` equal shares, which ends in time for the `to_come` after it."""
+        if not self.seconds:
+            return self
+        each, ends = self.seconds / count, time.monotonic() + self.left() / (1 + to_come)
+        return replace(self, seconds=each, started=ends - each, whole_seconds=self.seconds)
 
     @contextmanager
     def stopping_on_interrupt(self) -> Iterator[None]:

@@ -9,6 +9,7 @@ from lesionlab.core.errors import LesionlabError, UnreadableImageError, some
 from lesionlab.core.files import AnyPath, folders_of
 from lesionlab.core.outputs import Outputs
 from lesionlab.core.progress import Progress, log, silent, tracked
+from lesionlab.core.traits import as_names, columns_for
 from lesionlab.core.types import Array
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.datasets.frames import Table
@@ -24,6 +25,8 @@ from lesionlab.parallel.threads import ordered_map
 from lesionlab.pipeline.runner import sample_of
 from lesionlab.training.finishing import licence_of, merged_credits
 from lesionlab.training.held_out import HeldOut
+from lesionlab.training.inputs.choosing import check_inputs
+from lesionlab.training.inputs.fitting import InputTable
 from lesionlab.training.leakage import known_patients, marks_to_store, seen_rows
 from lesionlab.training.operating_point import plan_flag, set_operating_point
 
@@ -33,6 +36,8 @@ def calibrate(
     model: Model | AnyPath | None = None,
     *,
     out: AnyPath | None = None,
+    inputs: Sequence[str] | None = None,
+    allow_giveaway: bool = False,
     concerning: Sequence[str] | None = None,
     target_sensitivity: float | None = None,
     progress: Progress = silent,
@@ -47,8 +52,8 @@ def calibrate(
         A model or its path. The default is the bundled model.
     out
         A `.lesion` file to write.
-    concerning, target_sensitivity
-        As for `train`. The defaults are the model's.
+    inputs, allow_giveaway, concerning, target_sensitivity
+        As for `train`. The defaults are the model's, but the bundled model's inputs must be named.
     progress
         As for `analyze`.
 
@@ -74,6 +79,9 @@ def calibrate(
     data = data.for_training()
     data = data.subset(data.table["label"] != "")
     labels = label_indices(data.table["label"], base.classes, "The model")
+    names = [c.name for c in base.chosen_inputs(None)] if inputs is None else as_names(inputs)
+    new = [name for name in names if not any(columns_for(c.name, [name]) for c in base.inputs)]
+    giveaways = check_inputs(data, new, insist=allow_giveaway)
 
     def run(row: Row) -> tuple[HeldOut | None, Array | None]:
         try:
@@ -102,13 +110,20 @@ def calibrate(
     training = base.manifest["training"] | {
         "leaky": base.manifest["training"]["leaky"] or data.leaky,
         "unreadable": int((~readable).sum()),
+        "giveaway_inputs": giveaways
+        + [name for name in base.manifest["training"]["giveaway_inputs"] if name in names],
     }
+    table = InputTable(data, names, base.classes, base.inputs)
+    for warning in table.warnings() if names != new else ():
+        log.warning("%s", warning)
     manifest = base.manifest | set_operating_point(
         np.array([h.raw for h in held], float),
         data,
         np.array([h.image_type(base.type_rule) for h in held]),
         base.classes,
         flag,
+        inputs=table.fitted(),
+        evidence=table.cross_fitted(np.ones(len(data), bool)),
         start=base,
     )
     manifest |= {"data": sources, "licence": licence_of(sources), "training": training}

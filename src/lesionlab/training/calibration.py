@@ -1,6 +1,7 @@
 """Fitting the calibration and the flag's threshold on held-out lesions."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from scipy.optimize import minimize
@@ -10,7 +11,7 @@ from lesionlab.core.types import Array
 from lesionlab.datasets.partition import partition
 from lesionlab.model.calibration import Calibration
 
-_FOLDS = 5
+FOLDS = 5
 _TINY_SOURCE = 10  # lesions
 
 
@@ -33,6 +34,12 @@ def source_weights(lesions: Array, sources: Array) -> Array:
     return weights / (np.bincount(sources, weights)[sources] + _TINY_SOURCE)
 
 
+def balanced_weights(labels: Array, weights: Array) -> Array:
+    """Every class weighs the same, and all together the effective number of images."""
+    weights = weights / np.bincount(labels, weights)[labels]
+    return weights * weights.sum() / (weights**2).sum()
+
+
 def fit_calibration(
     raw: Array, labels: Array, weights: Array, start: Calibration | None = None
 ) -> Calibration:
@@ -41,8 +48,7 @@ def fit_calibration(
     The prior matters only where a class has a handful of lesions, and keeps them from ruling the
     fit. It is centred on `start`, whose biases classes without any image keep.
     """
-    weights = weights / np.bincount(labels, weights)[labels]
-    weights *= weights.sum() / (weights**2).sum()  # now sums to the effective number of images
+    weights = balanced_weights(labels, weights)
     prior = np.r_[math.log(start.scale), start.bias] if start else np.zeros(raw.shape[1] + 1)
     # Absent classes sit out, or the fit would teach that they never occur.
     present = np.unique(labels)
@@ -66,16 +72,18 @@ def fit_calibration(
 
 
 def cross_fitted_scores(
-    raw: Array, labels: Array, weights: Array, groups: Array, start: Calibration | None = None
+    fit: Callable[[Array, Array, Array], Callable[[Array], Array]],
+    raw: Array,
+    labels: Array,
+    weights: Array,
+    groups: Array,
 ) -> Array:
-    """Each row's scores under a calibration that never saw its group."""
-    folds = partition(labels, groups, [1 / _FOLDS] * _FOLDS, seed=0)
-    scores = np.full(raw.shape, 1 / raw.shape[1])
+    """Each row's scores under what `fit` makes of the raw scores, labels and weights of others."""
+    folds = partition(labels, groups, [1 / FOLDS] * FOLDS, seed=0)
+    scores = np.full((len(raw), raw.shape[-1]), 1 / raw.shape[-1])
     for fold in np.unique(folds):
         if (rest := folds != fold).any():
-            scores[~rest] = fit_calibration(raw[rest], labels[rest], weights[rest], start)(
-                raw[~rest]
-            )
+            scores[~rest] = fit(raw[rest], labels[rest], weights[rest])(raw[~rest])
     return scores
 
 

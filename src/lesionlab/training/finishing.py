@@ -8,16 +8,19 @@ from typing import Any, cast
 import numpy as np
 
 from lesionlab.core.figures import Headlines
+from lesionlab.core.types import Array
 from lesionlab.core.version import __version__
 from lesionlab.datasets.public import NON_COMMERCIAL, credits
 from lesionlab.metrics.bootstrap import means
 from lesionlab.model.calibration import Flag
+from lesionlab.model.ensemble import member_folder
 from lesionlab.model.file import FORMAT_VERSION
 from lesionlab.model.manifest import Credit, Manifest, RecipeRecord
 from lesionlab.model.model import Model
 from lesionlab.pipeline.recipe import Recipe
 from lesionlab.training.held_out import HeldOut
 from lesionlab.training.input_check.fitting import fit_check
+from lesionlab.training.inputs.fitting import InputTable
 from lesionlab.training.job import Fit, Job
 from lesionlab.training.leakage import marks_to_store
 from lesionlab.training.operating_point import set_operating_point
@@ -32,38 +35,51 @@ def finish(
     flag: Flag,
     refuse: Mapping[str, Sequence[str]],
     checks: dict[Any, Any] | None = None,
+    *,
+    others: Sequence[tuple[Sequence[Fit], Job]] = (),
 ) -> Model:
-    """`checks` is for comparisons: it keeps the input checks fitted on these rows, for reuse."""
-    recipe = replace(recipe, steps=tuple(fit.step for fit in fits))
-    rows = np.flatnonzero(job.holdout)
-    seen = list(job.map(HeldOut.of, rows, "Scoring the holdout"))
+    """`others` are an ensemble's further members, each with its own holdout.
+
+    `checks` is for comparisons: it keeps the input checks fitted on these rows, for reuse.
+    """
+    recipe, members = replace(recipe, steps=tuple(fit.step for fit in fits)), [(fits, job), *others]
+    seen, scored = {}, job.allowed.any(axis=1)
+    raw = np.full(job.allowed.shape, np.nan)
+    for own_fits, own in members:
+        rows = np.flatnonzero(own.holdout)
+        seen |= dict(zip(rows, own.map(HeldOut.of, rows, "Scoring the holdout"), strict=True))
+        raw[rows] = [seen[row].raw for row in rows]
+        for fit in own_fits:
+            if fit.holdout_scores is not None:
+                scored, raw[own.labelled_rows(holdout=True)] = job.labels >= 0, fit.holdout_scores
+    held = np.any([own.holdout for _, own in members], axis=0)
+    scored &= held
+
+    first = [seen[row] for row in np.flatnonzero(job.holdout)]
     full_card, checks = checks is None, {} if checks is None else checks
     key = (
         recipe.input_size()
-        if seen[0].appearance is None
+        if first[0].appearance is None
         else tuple(s for s in recipe.steps if s.name != "classifier")
     )
     if key not in checks:
-        checks[key] = fit_check(recipe, job, seen, refuse)
+        checks[key] = fit_check(recipe, job, first, refuse)
     check, check_parts = checks[key]
 
-    raw, labelled = np.array([s.raw for s in seen], float), job.allowed.sum(axis=1) > 0
-    for fit in fits:
-        if fit.holdout_scores is not None:
-            labelled = job.labels >= 0
-            raw[labelled[rows]] = fit.holdout_scores
-    image_types = np.array([s.image_type(check_parts.get("image_type")) for s in seen])
+    inputs = InputTable(job.data, job.inputs, job.classes)
     point = set_operating_point(
-        raw[labelled[rows]],
-        job.data.subset(job.holdout & labelled),
-        image_types[labelled[rows]],
+        raw[scored],
+        job.data.subset(scored),
+        _image_types(recipe, job, seen, np.flatnonzero(scored), check_parts.get("image_type")),
         job.classes,
         flag,
+        inputs=inputs.fitted(),
+        evidence=inputs.cross_fitted(scored),
         full_card=full_card,
     )
-    if np.isfinite(jaccards := np.array([s.jaccard for s in seen])).any():
+    if np.isfinite(jaccards := np.array([one.jaccard for one in seen.values()])).any():
         point["holdout"]["outline"] = cast(
-            Headlines, means({"jaccard": jaccards}, job.data.groups[rows])
+            Headlines, means({"jaccard": jaccards}, job.data.groups[list(seen)])
         )
 
     data = merged_credits(job.base.manifest["data"] if job.base else [], credits(job.data.table))
@@ -72,6 +88,7 @@ def finish(
     manifest: Manifest = {
         "format_version": FORMAT_VERSION,
         "recipe": cast(RecipeRecord, recipe.to_dict()),
+        "members": len(members),
         "classes": job.classes,
         "priors": (counts / counts.sum()).tolist(),
         **point,
@@ -83,8 +100,9 @@ def finish(
             "class_counts": counts.tolist(),
             "unreadable": len(job.prepared.unreadable),
             "leaky": job.data.leaky,
+            "giveaway_inputs": list(job.giveaway_inputs),
             "interrupted": job.budget.stop.is_set(),
-            "time_limit": job.budget.seconds,
+            "time_limit": job.budget.whole_seconds or job.budget.seconds,
             "epochs": job.budget.epochs,
             "seed": job.seed,
             "steps": [fit.details for fit in fits],
@@ -96,7 +114,11 @@ def finish(
         },
     }
     parts = {
-        f"steps/{n}/{name}": part for n, fit in enumerate(fits) for name, part in fit.parts.items()
+        f"{member_folder(member, number)}/{name}": part
+        for member, (own_fits, _) in enumerate(members)
+        for number, fit in enumerate(own_fits)
+        if not member or number >= recipe.unlearned_step_count()
+        for name, part in fit.parts.items()
     }
     parts |= check_parts
     # Sorted, so that their order says nothing about the files.
@@ -105,9 +127,27 @@ def finish(
         (job.base.fingerprints, job.base.learned) if job.base else ((), ())
     )
     parts["fingerprints"] = np.unique([*prints, *seen_before], axis=0)
-    parts["learned"] = np.unique([*prints[~job.holdout], *learned_before], axis=0)
+    learned = np.any([~own.holdout for _, own in members], axis=0)
+    parts["learned"] = np.unique([*prints[learned], *learned_before], axis=0)
     parts["id_marks"] = marks_to_store(job.data, job.base)
     return Model(manifest, parts)
+
+
+def _image_types(
+    recipe: Recipe, job: Job, seen: Mapping[int, HeldOut], rows: Array, rule: Array | None
+) -> Array:
+    """As the model will tell them: by its first member, whichever held the row out."""
+    others = rows[~job.holdout[rows]]
+    if (
+        rule is not None
+        and len(others)
+        and recipe.feature_step_count() > recipe.unlearned_step_count()
+    ):
+        seen = {
+            **seen,
+            **dict(zip(others, job.map(HeldOut.of, others, "Image types"), strict=True)),
+        }
+    return np.array([seen[row].image_type(rule) for row in rows])
 
 
 def merged_credits(old: Sequence[Credit], new: Sequence[Credit]) -> list[Credit]:

@@ -79,7 +79,7 @@ def fit_steps(
     fits = [Fit(step, {}) for step in recipe.unfitted_start()]
     # The card's intervals and the input check's fit, which grow with the holdout.
     job.closing_seconds += (
-        job.check_images() * job.prepared.seconds_each + 0.003 * job.holdout.sum()
+        job.check_images() * job.prepared.seconds_each + 0.003 * job.rows_to_score()
     )
     job.networks_left = _network_count(recipe)
     for step in recipe.steps[len(fits) :]:

@@ -38,11 +38,7 @@ def choose_holdout(
                 f"({some(table['path'][spoilt], 3)}); mark those train."
             )
         return held
-    if missing := [c for c in data.classes if not fresh[labels == c].any()]:
-        raise LesionlabError(
-            f"The --from model trained on every {missing[0]} image or patient here, so none is "
-            "left to calibrate on; add new ones, or train without --from."
-        )
+    _check_fresh(data, fresh)
     share = float(np.clip(_WANTED_IMAGES / len(data), 0.1, 0.2))
     kept = np.zeros(len(data), bool) if seen is None else seen & fresh
     if kept.mean() > 2 * share:  # they calibrated the model, and are now meant to train it
@@ -57,3 +53,24 @@ def choose_holdout(
         if not (missing := lacking(held)):
             return held
     raise LesionlabError(too_small(missing))
+
+
+def choose_folds(data: Dataset, count: int, seed: int, learned: Array | None = None) -> Array:
+    """The fold that holds out each row, or -1 for those that the model to fine-tune has learned."""
+    fresh, folds = np.ones(len(data), bool) if learned is None else ~learned, np.full(len(data), -1)
+    _check_fresh(data, fresh)
+    folds[fresh] = data.subset(fresh).folds(count, seed)
+    labels = data.table["label"].to_numpy(str)
+    if missing := [c for c in data.classes if len(set(folds[labels == c])) < 2]:
+        raise LesionlabError(too_small(missing))
+    if len(set(folds[fresh])) < count:
+        raise LesionlabError(f"There are too few patients or lesions for {count} folds; use fewer.")
+    return folds
+
+
+def _check_fresh(data: Dataset, fresh: Array) -> None:
+    if missing := [c for c in data.classes if not fresh[data.table["label"] == c].any()]:
+        raise LesionlabError(
+            f"The --from model trained on every {missing[0]} image or patient here, so none is "
+            "left to calibrate on; add new ones, or train without --from."
+        )

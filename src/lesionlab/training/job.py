@@ -1,6 +1,6 @@
 """What the fitting of a step is given, and what it returns."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -39,6 +39,10 @@ class Job:
     # The exported form of the steps since the first fitted one.
     actions: list[Action] = field(default_factory=list)
     base: Model | None = None  # the model to fine-tune
+    known_groups: Array | None = None  # the rows whose group `base` has learned
+    pending_holdout: int = 0  # rows to score afterwards, if more than its own holdout
+    inputs: Sequence[str] = ()  # the columns that are scored beside the image
+    giveaway_inputs: Sequence[str] = ()
     images_to_refuse: int = 0
     closing_seconds: float = 1.0  # set aside for what follows the training loops
     networks_left: int = 0  # that have yet to take their share of the time
@@ -69,6 +73,9 @@ class Job:
 
     def has_masks(self) -> bool:
         return bool((self.data.table["mask"][~self.holdout] != "").any())
+
+    def rows_to_score(self) -> int:
+        return max(self.pending_holdout, int(self.holdout.sum()))
 
     def check_images(self) -> int:
         """How many images the input check is fitted on: what a few percent of the time affords."""

@@ -1,7 +1,8 @@
-"""Calibration, the flag's threshold, and the honest figures that the holdout gives for the card."""
+"""All that the holdout decides, and the honest figures that it gives for the card."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
 from typing import Any, cast
 
 import numpy as np
@@ -12,25 +13,25 @@ from lesionlab.core.figures import HoldoutFigures
 from lesionlab.core.progress import log
 from lesionlab.core.types import Array
 from lesionlab.datasets.dataset import Dataset
-from lesionlab.datasets.label_sets import allowed_classes, single_classes
 from lesionlab.datasets.strata import usual_strata
-from lesionlab.metrics.classification import (
-    balanced_log_loss,
-    calibration_error,
-    classification_metrics,
-)
-from lesionlab.metrics.flagging import cancer_auc, concerning_rows, flag_metrics
+from lesionlab.metrics.classification import balanced_log_loss, calibration_error
 from lesionlab.metrics.subgroups import subgroup_metrics
 from lesionlab.model.calibration import IMAGE_TYPES, Calibration, Flag
-from lesionlab.model.manifest import CalibrationRecord, FlagRecord, ImageTypeRecord, OperatingPoint
-from lesionlab.model.model import Model
-from lesionlab.training.calibration import (
-    cross_fitted_scores,
-    fit_calibration,
-    flag_threshold,
-    lesions_needed,
-    source_weights,
+from lesionlab.model.inputs import Input
+from lesionlab.model.judge import Finding
+from lesionlab.model.manifest import (
+    CalibrationRecord,
+    CombinationRecord,
+    FlagRecord,
+    ImageTypeRecord,
+    OperatingPoint,
 )
+from lesionlab.model.model import Model
+from lesionlab.training.calibration import lesions_needed
+from lesionlab.training.combining import combinations
+from lesionlab.training.holdout_scores import Holdout
+
+_HEADLINES = ("images", "balanced_accuracy", "macro_auc", "cancer_auc", "flag", "intervals")
 
 
 def default_concerning(classes: Sequence[str]) -> list[str]:
@@ -55,51 +56,6 @@ def plan_flag(classes: Sequence[str], concerning: Sequence[str] | None, target: 
     return Flag(chosen, target, None)
 
 
-@dataclass
-class _Holdout:
-    raw: Array
-    data: Dataset
-    classes: list[str]
-    flag: Flag
-
-    def __post_init__(self) -> None:
-        self.allowed = allowed_classes(self.data.table["label"], self.classes, "The model")
-        self.labels = single_classes(self.allowed)
-        self.cancer = concerning_rows(self.allowed, self.classes, self.flag.concerning)
-        self.sources = self.data.table["source"].to_numpy(str)
-
-    def fit(self, rows: Array, start: Calibration | None) -> tuple[Calibration, Array, Flag]:
-        """The calibration of these rows, their cross-fitted scores, and the flag set on those."""
-        raw, labels, lesions = self.raw[rows], self.labels[rows], self.data.lesions[rows]
-        sources, single = self.sources[rows], labels >= 0
-        if len(set(labels[single])) < 2:
-            assert start  # which only the rows of one image type can lack
-            calibration, scores = start, start(raw)
-        else:
-            known = raw[single], labels[single], source_weights(lesions, sources)[single]
-            calibration = fit_calibration(*known, start)
-            scores = calibration(raw)
-            scores[single] = cross_fitted_scores(*known, self.data.groups[rows][single], start)
-        cancer = self.cancer[rows] == 1
-        threshold = flag_threshold(
-            self.flag.concern(scores[cancer], self.classes),
-            lesions[cancer],
-            sources[cancer],
-            self.flag.target_sensitivity,
-        )
-        return calibration, scores, replace(self.flag, threshold=threshold)
-
-    def figures(self, rows: Array, scores: Array, flag: Flag) -> dict[str, Any]:
-        """The cancer AUC and the flag's figures on these rows, which have these `scores`."""
-        concern, groups = flag.concern(scores, self.classes), self.data.groups[rows]
-        found = cancer_auc(concern, self.cancer[rows], groups) | {"images": len(scores)}
-        if flag.threshold is not None:
-            found["flag"] = flag_metrics(
-                concern >= flag.threshold, self.allowed[rows], self.classes, flag.concerning, groups
-            )
-        return found
-
-
 def set_operating_point(
     raw: Array,
     held: Dataset,
@@ -107,41 +63,47 @@ def set_operating_point(
     classes: list[str],
     flag: Flag,
     *,
+    inputs: Sequence[Input] = (),
+    evidence: Array | None = None,
     full_card: bool = True,
     start: Model | None = None,
 ) -> OperatingPoint:
-    """The manifest's `calibration`, `flag`, `image_types` and `holdout`, from `held`'s raw scores.
+    """All that the manifest takes from `held`'s raw scores and the `evidence` of their `inputs`.
 
     `image_types` are as the model tells them, or "". `start` is the model being recalibrated.
     """
-    holdout, everything = _Holdout(raw, held, classes, flag), np.ones(len(held), bool)
-    calibration, scores, flag = holdout.fit(everything, start.calibration if start else None)
-    overall = holdout.figures(everything, scores, flag)
+    holdout, everything = Holdout(held, classes, flag), np.ones(len(held), bool)
+    calibration, scores = holdout.calibration(everything, raw, start.calibration if start else None)
+    flag = replace(flag, threshold=holdout.threshold(everything, scores))
+    floors = holdout.floors(everything, scores)
     points: dict[str, ImageTypeRecord] = {}
     for name in IMAGE_TYPES if image_types[0] else ():
         rows = image_types == name
-        own, scores[rows], own_flag = holdout.fit(
-            rows, start.calibration_for(name) if start else calibration
+        own, scores[rows] = holdout.calibration(
+            rows, raw[rows], start.calibration_for(name) if start else calibration
         )
-        points[name] = {"calibration": _record(own), "threshold": own_flag.threshold}
+        points[name] = {
+            "calibration": _record(own),
+            "threshold": (threshold := holdout.threshold(rows, scores[rows])),
+            "floors": holdout.floors(rows, scores[rows]),
+        }
         if rows.any():
-            points[name]["holdout"] = cast(
-                HoldoutFigures, holdout.figures(rows, scores[rows], own_flag)
-            )
+            figures = holdout.figures(rows, scores[rows], threshold)
+            points[name]["holdout"] = cast(HoldoutFigures, figures)
         elif start and start.flag == replace(flag, threshold=start.flag.threshold):
             points[name] = start.manifest["image_types"][name]  # its network is unchanged
-    if points:
-        overall.pop("flag", None)  # the pooled threshold is never applied
     if full_card:
         _explain_missing_flag(flag, points, classes)
+    evidence = np.empty((len(held), 0, len(classes))) if evidence is None else evidence
+    findings = list(map(Finding, map(str, image_types), scores, evidence))
+    # With image types, the pooled threshold is never applied.
+    results = holdout.class_figures(everything, scores, None if points else flag.threshold)
     single = holdout.labels >= 0
     labels, scores, held = holdout.labels[single], scores[single], held.subset(single)
     strata = usual_strata(held.table) if full_card else {}
     if len(found := np.unique(image_types[single])) > 1:
         strata["image type"] = {str(name): image_types[single] == name for name in found}
-    results = classification_metrics(labels, scores, classes, held.groups)
-    results |= overall | {
-        "intervals": results["intervals"] | overall["intervals"],
+    results |= {
         "log_loss": balanced_log_loss(labels, scores),
         "calibration_error": calibration_error(labels, scores),
         "by": subgroup_metrics(labels, scores, classes, held.groups, strata),
@@ -149,9 +111,26 @@ def set_operating_point(
     return {
         "calibration": _record(calibration),
         "flag": cast(FlagRecord, asdict(flag)),
+        "floors": floors,
         "image_types": points,
+        "inputs": json.loads(json.dumps(list(map(asdict, inputs)))),
+        "combinations": list(_combinations(holdout, findings)),
         "holdout": cast(HoldoutFigures, results),
     }
+
+
+def _combinations(holdout: Holdout, findings: list[Finding]) -> Iterator[CombinationRecord]:
+    for basis, (rows, terms) in combinations(findings, holdout.data.lesions).items():
+        weights, scores = holdout.weights(rows, terms, basis)
+        figures = holdout.class_figures(rows, scores, threshold := holdout.threshold(rows, scores))
+        yield {
+            "image_types": list(basis.image_types),
+            "inputs": basis.inputs,
+            "weights": weights,
+            "threshold": threshold,
+            "floors": holdout.floors(rows, scores),
+            "holdout": cast(HoldoutFigures, {k: v for k, v in figures.items() if k in _HEADLINES}),
+        }
 
 
 def _record(calibration: Calibration) -> CalibrationRecord:
@@ -170,7 +149,8 @@ def _explain_missing_flag(flag: Flag, points: Mapping[str, Any], classes: list[s
     for which, threshold in (thresholds or {"": flag.threshold}).items():
         if flag.concerning and threshold is None:
             log.warning(
-                "The flag will be not_assessed%s: it needs %d held-out concerning lesions.",
+                "The flag will be not_assessed%s: it needs %d held-out concerning lesions, "
+                "and --folds 5 holds out every lesion once.",
                 which,
                 lesions_needed(flag.target_sensitivity),
             )

@@ -13,6 +13,7 @@ from lesionlab.core.errors import LesionlabError
 from lesionlab.core.files import AnyPath, folders_of
 from lesionlab.core.outputs import Outputs
 from lesionlab.core.progress import Progress, log, silent
+from lesionlab.core.traits import as_names
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.datasets.frames import Table
 from lesionlab.datasets.label_sets import allowed_classes
@@ -26,7 +27,9 @@ from lesionlab.training.budget import Budget
 from lesionlab.training.fine_tuning import recipe_from
 from lesionlab.training.finishing import finish
 from lesionlab.training.fitting import check_ready, fit_steps, run_name
+from lesionlab.training.folds import check_folds, fit_members
 from lesionlab.training.holdout import choose_holdout
+from lesionlab.training.inputs.choosing import check_inputs
 from lesionlab.training.job import Job
 from lesionlab.training.leakage import known_patients, seen_rows
 from lesionlab.training.operating_point import plan_flag
@@ -44,6 +47,9 @@ def train(
     seed: int = 0,
     encoder: AnyPath | Sequence[AnyPath] | None = None,
     options: Mapping[str, Any] | None = None,
+    inputs: Sequence[str] | None = None,
+    allow_giveaway: bool = False,
+    folds: int | None = None,
     concerning: Sequence[str] | None = None,
     target_sensitivity: float = 0.95,
     refuse: Mapping[str, AnyPath] | None = None,
@@ -73,6 +79,12 @@ def train(
         A timm name or a local folder, or several for a stack.
     options
         Settings of the recipe to change, such as `{"network.size": [160, 224]}`.
+    inputs
+        Columns of the data to score beside the image, such as `["age", "sex", "site"]`.
+    allow_giveaway
+        Accept even an input that seems to give the diagnosis away.
+    folds
+        Train an ensemble of this many models, and calibrate on every row's out-of-fold scores.
     concerning
         The classes that the flag is for. The default is the known cancers.
     target_sensitivity
@@ -96,6 +108,7 @@ def train(
     >>> train("clinic", from_model="bundled", time_limit="5m", out="ours.lesion")  # doctest: +SKIP
     """
     budget = Budget.of(time_limit, epochs, started)
+    check_folds(folds)
     base = None if from_model is None else as_model(from_model)
     if base and (encoder or method != "default"):
         raise LesionlabError(
@@ -114,6 +127,7 @@ def train(
         concerning = inherited if 0 < len(inherited) < len(data.classes) else None
     if data.classes:  # a wrong option should not wait for the images
         plan_flag(data.classes, concerning, target_sensitivity)
+    giveaways = check_inputs(data, inputs := as_names(inputs or ()), insist=allow_giveaway)
     to_refuse = {reason: list_images([folder]) for reason, folder in (refuse or {}).items()}
     with (
         _workspace(out) as folder,
@@ -121,8 +135,12 @@ def train(
     ):
         job = start_job(recipe, data, prepared, budget, folder, seed, device, progress, base)
         job.images_to_refuse = sum(map(len, to_refuse.values()))
+        job.inputs, job.giveaway_inputs = inputs, giveaways
         flag = plan_flag(job.classes, concerning, target_sensitivity)
-        model = finish(recipe, fit_steps(recipe, job), job, flag, to_refuse)
+        (fits, first), *others = (
+            fit_members(recipe, job, folds) if folds else [(fit_steps(recipe, job), job)]
+        )
+        model = finish(recipe, fits, first, flag, to_refuse, others=others)
         if out is not None:
             if budget.stop.is_set() and out.exists():
                 out = out.with_suffix(".interrupted.lesion")  # the earlier model may be better
@@ -184,6 +202,7 @@ def start_job(
         checkpoints,
         progress,
         base=base,
+        known_groups=history[0] if base else None,
     )
 
 

@@ -28,8 +28,9 @@ from lesionlab.training.networks.inheriting import inherit_weights
 from lesionlab.training.networks.lesion_net import LesionNet
 from lesionlab.training.networks.loop import Loop
 from lesionlab.training.networks.planning import plan
-from lesionlab.training.networks.tasks import ImageTask, Task
+from lesionlab.training.networks.tasks import Task
 from lesionlab.training.networks.teaching import RetainingTask, TaughtTask, train_teachers
+from lesionlab.training.networks.twins import TwinTask
 
 Exporter = Callable[[nn.Module, Array], bytes | InMemory]
 
@@ -66,7 +67,7 @@ def fit_network(step: Network, job: Job) -> Fit:
     if job.base:
         inherit_weights(network, job.base, job.classes, step.size)
     example = resize(job.example(0)[0].image, step.size)
-    task = ImageTask(job, step, masks=outline, mixup=step.mixup, mask_weight=step.mask_weight)
+    task = TwinTask(job, step)
     known = [name for name in job.classes if job.base and find_class(name, job.base.classes)]
     if job.base and known != job.classes:
         fit_head(network, task)
@@ -132,7 +133,7 @@ def start_loop(
     closing = exports * _rehearse_closing(
         partial(exporter, network),
         example,
-        int(job.holdout.sum()) + job.check_images() * (2 if job.base else 1) + job.images_to_refuse,
+        job.rows_to_score() + job.check_images() * (2 if job.base else 1) + job.images_to_refuse,
     )
     if job.budget.seconds:
         job.closing_seconds += closing

@@ -20,10 +20,10 @@ from lesionlab.training.networks.inheriting import inherit_weights
 from lesionlab.training.networks.lesion_net import ImageNetwork, LesionNet
 from lesionlab.training.networks.loop import Loop
 from lesionlab.training.networks.tasks import ImageTask
+from lesionlab.training.networks.twins import TwinTask, divergence
 
 _MOST_TIME = 0.4  # the share of the time limit that all teachers together may take
 _DROP_PATH = 0.2
-_TEMPERATURE = 2.0
 _TAUGHT_SHARE = 0.8  # of the class loss; the labels give the rest
 
 
@@ -43,13 +43,11 @@ class Teacher(ImageNetwork):
         return {"scores": self.encoder(pixels)}
 
 
-class TaughtTask(ImageTask):
+class TaughtTask(TwinTask):
     """The student matches a teacher on the very same changed and blended images."""
 
     def __init__(self, job: Job, step: Network, teachers: list[nn.Module]) -> None:
-        super().__init__(
-            job, step, masks=step.outline, mixup=step.mixup, mask_weight=step.mask_weight
-        )
+        super().__init__(job, step)
         self.teachers = teachers
 
     def class_loss(self, scores: Tensor, batch: dict[str, Tensor]) -> Tensor:
@@ -57,17 +55,15 @@ class TaughtTask(ImageTask):
         teacher = self.teachers[int(torch.randint(len(self.teachers), ()))]
         with torch.no_grad(), mixed_precision(scores.device):
             taught = teacher(batch["input"])["scores"].float()
-        divergence = _divergence(scores, taught) / len(scores)
-        return torch.lerp(super().class_loss(scores, batch), divergence, _TAUGHT_SHARE)
+        distance = divergence(scores, taught) / len(scores)
+        return torch.lerp(super().class_loss(scores, batch), distance, _TAUGHT_SHARE)
 
 
-class RetainingTask(ImageTask):
+class RetainingTask(TwinTask):
     """On images that the old network learned, its scores are kept, so that less is forgotten."""
 
     def __init__(self, job: Job, step: Network, shared: list[str]) -> None:
-        super().__init__(
-            job, step, masks=step.outline, mixup=step.mixup, mask_weight=step.mask_weight
-        )
+        super().__init__(job, step)
         assert job.base
         self.columns, self.weight = [job.classes.index(name) for name in shared], step.retention
         old = next(s for s in job.base.recipe.steps if isinstance(s, Network))
@@ -90,12 +86,7 @@ class RetainingTask(ImageTask):
             return loss
         with torch.no_grad(), mixed_precision(scores.device):
             taught = self.teacher(batch["input"][rows])["scores"].float()
-        return loss + self.weight * _divergence(scores[rows][:, self.columns], taught) / len(scores)
-
-
-def _divergence(scores: Tensor, taught: Tensor) -> Tensor:
-    ours, theirs = (functional.log_softmax(s / _TEMPERATURE, dim=1) for s in (scores, taught))
-    return functional.kl_div(ours, theirs, reduction="sum", log_target=True) * _TEMPERATURE**2
+        return loss + self.weight * divergence(scores[rows][:, self.columns], taught) / len(scores)
 
 
 def train_teachers(step: Network, job: Job) -> tuple[list[nn.Module], list[dict[str, object]]]:

@@ -1,0 +1,1 @@
+"""Columns of the table, such as age, as inputs beside the image."""
