@@ -330,11 +330,11 @@ def test_dropping(page, sample):
 
 
 def test_the_image_type_is_shown_and_downloaded(page, bundled, photos, tmp_path, monkeypatch):
-    def as_an_ordinary_photo(sample, judge=bundled.judge):
-        verdict, sample.image_type = judge(sample), "clinical"
-        return verdict
+    def as_an_ordinary_photo(sample, image_scores=bundled.image_scores):
+        scores, sample.image_type = image_scores(sample), "clinical"
+        return scores
 
-    monkeypatch.setattr(bundled, "judge", as_an_ordinary_photo)
+    monkeypatch.setattr(bundled, "image_scores", as_an_ordinary_photo)
     page.set_input_files("#files", photos / "a.jpg")
     page.keyboard.press("n")
     expect(page.locator(".remarks")).to_have_text("Read as an ordinary photo.")

@@ -31,6 +31,12 @@ def _conclude(model: Any) -> None:
 @shared.concerning
 @option("--target-sensitivity", default=0.95, help="What the flag's threshold is set for.")
 @option(
+    "--lesion-free",
+    metavar="CLASS,...",
+    callback=shared.parsed(shared.class_list),
+    help="The classes with no single lesion to outline. Default: healthy skin and known rashes.",
+)
+@option(
     "--refuse",
     multiple=True,
     metavar="REASON=DIR",

@@ -100,9 +100,14 @@ class Analyzer:
     def positions(self) -> list[int]:
         return [self.model.classes.index(name) for name in self.classes]
 
+    @cached_property
+    def weights(self) -> Array:
+        """The prior's share of each of the model's classes; zero for those that are not scored."""
+        return np.isin(self.model.classes, self.classes) * self.prior.shares
+
     def weigh(self, balanced: Array) -> Array:
         """The model's scores under the prior, among `classes`."""
-        weighted = (balanced.clip(1e-300) * self.prior.shares)[self.positions]
+        weighted = (balanced.clip(1e-300) * self.weights)[self.positions]
         return weighted / weighted.sum()
 
     def possible(self, verdict: Verdict) -> list[str]:
@@ -162,14 +167,14 @@ class Analyzer:
         model = self.model
         sample = sample_of(decoded, metadata, views=self.views, stages=self.stages)
         model.raw_scores(sample)
-        verdict = model.verdict([finding := model.finding(sample)])
+        verdict = model.assess(sample, self.weights)
         weighted, flag = self.weigh(verdict.scores), verdict.flag
         evidence = None if sample.evidence is None else sample.evidence[self.positions]
         result = Result(
             name,
             size=decoded.size,
             unchecked_scores=weighted.tolist(),
-            image_scores=finding.scores.tolist(),
+            image_scores=model.image_scores(sample).tolist(),
             unchecked_type=sample.image_type,
             stages=sample.stages or {},
         )

@@ -25,7 +25,7 @@ def describe(decoded: Decoded, model: Model) -> Array:
     """The roots of the scores, then the features, whose range asinh keeps within half floats."""
     model.raw_scores(sample := sample_of(decoded))
     features = [np.arcsinh(np.nan_to_num(vector.ravel())) for vector in sample.features.values()]
-    return np.concatenate([np.sqrt(model.finding(sample).scores), *features]).astype(np.float16)
+    return np.concatenate([np.sqrt(model.image_scores(sample)), *features]).astype(np.float16)
 
 
 def describe_files(

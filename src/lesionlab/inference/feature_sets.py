@@ -103,6 +103,7 @@ class FeatureSet:
 
     def _outline(self, decoded: Decoded) -> Array:
         model = as_model(self.model)
-        if (found := run_steps(model.actions, sample_of(decoded)).mask) is None:
+        model.run(sample := sample_of(decoded))
+        if sample.mask is None:
             raise LesionlabError(f"{model.name} draws no outlines for {self.name}; give --masks.")
-        return found
+        return sample.mask

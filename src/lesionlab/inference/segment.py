@@ -73,8 +73,11 @@ class Segmenter:
         )
 
     def outline(self, name: str, decoded: Decoded, mask_out: str = "") -> Result:
-        actions = self.model.actions if self.model else [s.start({}) for s in self.recipe.steps]
-        sample = run_steps(actions, sample_of(decoded))
+        sample = sample_of(decoded)
+        if self.model:
+            self.model.run(sample)
+        else:
+            run_steps((step.start({}) for step in self.recipe.steps), sample)
         result = Result(name, reason="; ".join(sample.notes), size=decoded.size)
         if sample.mask is None and sample.region is not None:  # skin may come in several pieces
             mask = resize(sample.region, decoded.size)
@@ -83,7 +86,9 @@ class Segmenter:
             assert sample.mask is not None
             result.outline = trace_outline(sample.mask, decoded.size)
             mask = fill_outline(result.outline, decoded.size)
-        if result.outline is None:
+        if sample.lesion_free:
+            result.reason = "; ".join([*sample.notes, "the mask is empty"])
+        elif result.outline is None:
             result.status, result.reason = "unsuitable", "no lesion was found, so the mask is empty"
         elif not sample.sees_lesion:
             result.reason = "no clear lesion was found; this is the likeliest region"

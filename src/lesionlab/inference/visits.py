@@ -39,7 +39,7 @@ class Visit:
         image = resize(decoded.image, size := size_within(shape_of(decoded.image), SIDE))
         if mask is not None:
             return cls(name, image, resize(mask, size), by_model=False)
-        model.finding(sample := _looked_at(image, model))
+        model.assess(sample := _looked_at(image, model))
         refusal = model.check(sample, look_at_frame(image))
         return cls(name, image, _lesion_of(sample), by_model=True, refusal=refusal)
 

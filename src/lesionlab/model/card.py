@@ -94,6 +94,8 @@ def card_text(card: Card, *, brief: bool = False) -> str:
     facts += [["Ensemble", f"{card['members']} members, one for each fold"]] * (card["members"] > 1)
     inputs = ", ".join(column["name"] for column in card["inputs"])
     facts += [["Also takes", inputs]] if inputs else []
+    if card["lesion_free"]:
+        facts.append(["Without a lesion", ", ".join(card["lesion_free"])])
     facts.append(["Licence", card["licence"]])
     for data in card["data"]:
         credit = f"; {data['credit']}" if data["credit"] else ""

@@ -58,6 +58,8 @@ class InputCheck:
             return self.reasons[int(margins.argmax())]
         if np.linalg.norm(whitened) > self.farthest:
             return "unlike the skin images that the model was trained on"
+        if sample.lesion_free:
+            return ""
         if self.needs_lesion and not sample.sees_lesion:
             return NO_LESION
         if second_lesion(sample, frame, outlined=self.needs_lesion) > self.largest_second:

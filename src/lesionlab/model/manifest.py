@@ -94,6 +94,7 @@ class Manifest(OperatingPoint):
     members: int
     classes: list[str]
     priors: list[float]
+    lesion_free: list[str]
     input_check: InputCheckRecord
     licence: str
     data: list[Credit]

@@ -38,6 +38,7 @@ def _to_version_3(manifest: dict[str, Any]) -> dict[str, Any]:
     types = {name: point | {"floors": None} for name, point in manifest["image_types"].items()}
     return manifest | {
         "members": 1,
+        "lesion_free": [],
         "floors": None,
         "image_types": types,
         "inputs": [],

@@ -26,7 +26,8 @@ from lesionlab.model.file import (
 )
 from lesionlab.model.input_check import InputCheck
 from lesionlab.model.inputs import Input, evidence_of
-from lesionlab.model.judge import Basis, Finding, Judge, Rule
+from lesionlab.model.judge import Basis, Finding, Judge, Rule, Verdict
+from lesionlab.model.lesion_free import withhold_outline
 from lesionlab.model.manifest import Manifest
 from lesionlab.pipeline.recipe import Recipe
 from lesionlab.pipeline.registry import find_step
@@ -54,6 +55,7 @@ class Model:
             self.classes = [str(label) for label in manifest["classes"]]
             if len(self.classes) < 2:
                 raise ValueError("it has fewer than two classes")
+            self.lesion_free = [str(label) for label in manifest["lesion_free"]]
             recipe = manifest["recipe"]
             steps = tuple(self._step(entry) for entry in recipe["steps"])
             self.recipe = Recipe(recipe["name"], recipe["description"], steps)
@@ -167,21 +169,33 @@ class Model:
     def run(self, sample: Sample) -> Array:
         """Take `sample` through every step, and return its scores calibrated for equal priors."""
         self.raw_scores(sample)
-        return self.verdict([self.finding(sample)]).scores
+        return self.assess(sample).scores
 
     def judge(self, sample: Sample) -> tuple[Array, str]:
-        return self.verdict([self.finding(sample, self.chosen_inputs(None))])[:2]
+        return self.assess(sample, inputs=self.chosen_inputs(None))[:2]
 
-    def finding(self, sample: Sample, inputs: Sequence[Input] | None = None) -> Finding:
-        """Of a sample that has been through every step. All but `inputs` count as missing."""
-        assert sample.scores is not None
-        if self.type_rule is not None and sample.appearance is not None:
-            sample.image_type = image_type_of(sample.appearance, self.type_rule)
+    def assess(
+        self, sample: Sample, weights: Array | float = 1.0, inputs: Sequence[Input] | None = None
+    ) -> Verdict:
+        """Of a sample that has been through every step. All but `inputs` count as missing.
+
+        It loses its outline if its top class, under a prior's `weights`, has no single lesion.
+        """
         evidence = evidence_of(self.inputs, sample.metadata, len(self.classes))
         if inputs is not None:
             evidence[[n for n, column in enumerate(self.inputs) if column not in inputs]] = np.nan
-        scores = self.calibration_for(sample.image_type)(sample.scores)
-        return Finding(sample.image_type, scores, evidence)
+        scores = self.image_scores(sample)
+        verdict = self.verdict([Finding(sample.image_type, scores, evidence)])
+        top_class = self.classes[int((verdict.scores * weights).argmax())]
+        withhold_outline(sample, top_class, self.lesion_free)
+        return verdict
+
+    def image_scores(self, sample: Sample) -> Array:
+        """The calibrated scores without any input. This also sets the sample's image type."""
+        assert sample.scores is not None
+        if self.type_rule is not None and sample.appearance is not None:
+            sample.image_type = image_type_of(sample.appearance, self.type_rule)
+        return self.calibration_for(sample.image_type)(sample.scores)
 
     def calibration_for(self, image_type: str) -> Calibration:
         return self._calibrations.get(image_type, self.calibration)

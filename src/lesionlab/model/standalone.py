@@ -128,4 +128,7 @@ def _calibration(model: Model) -> list[Any]:
         "scales": [point.scale for point in points],
         "biases": [point.bias for point in points],
     }
+    if "mask" in model.recipe.provides():  # as in `withhold_outline`
+        others = 0 if model.lesion_free else -np.inf
+        arrays["least_peaks"] = np.where(np.isin(model.classes, model.lesion_free), np.inf, others)
     return [numpy_helper.from_array(np.array(a, np.float32), name) for name, a in arrays.items()]

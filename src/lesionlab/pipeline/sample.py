@@ -19,6 +19,7 @@ class Sample:
     unequalised: Image | None = None  # a small copy from before `equalize`
     mask: Array | None = None  # float32; the lesion is where it is positive
     sees_lesion: bool = True  # false once an outlining network has found none
+    lesion_free: bool = False  # true once a model has taken it for healthy skin or a rash
     region: Mask | None = None  # where features are measured
     box: tuple[float, float, float, float] | None = None  # left, top, right, bottom, 0 to 1
     features: dict[str, Array] = field(default_factory=dict)

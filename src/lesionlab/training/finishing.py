@@ -23,6 +23,7 @@ from lesionlab.training.input_check.fitting import fit_check
 from lesionlab.training.inputs.fitting import InputTable
 from lesionlab.training.job import Fit, Job
 from lesionlab.training.leakage import marks_to_store
+from lesionlab.training.lesion_free import final_lesion_free
 from lesionlab.training.operating_point import set_operating_point
 
 _LIBRARIES = ("numpy", "pillow", "opencv-python-headless", "onnxruntime", "scikit-learn")
@@ -77,7 +78,10 @@ def finish(
         evidence=inputs.cross_fitted(scored),
         full_card=full_card,
     )
-    if np.isfinite(jaccards := np.array([one.jaccard for one in seen.values()])).any():
+    lesion_free = final_lesion_free(recipe, job, flag.concerning)
+    jaccards = np.array([one.jaccard for one in seen.values()])
+    jaccards[np.isin(job.labels[list(seen)], [job.classes.index(c) for c in lesion_free])] = np.nan
+    if np.isfinite(jaccards).any():
         point["holdout"]["outline"] = cast(
             Headlines, means({"jaccard": jaccards}, job.data.groups[list(seen)])
         )
@@ -91,6 +95,7 @@ def finish(
         "members": len(members),
         "classes": job.classes,
         "priors": (counts / counts.sum()).tolist(),
+        "lesion_free": lesion_free,
         **point,
         "input_check": check,
         "licence": licence_of(data),

@@ -44,6 +44,8 @@ class Job:
     inputs: Sequence[str] = ()  # the columns that are scored beside the image
     giveaway_inputs: Sequence[str] = ()
     images_to_refuse: int = 0
+    lesion_free: list[str] = field(default_factory=list)  # classes with nothing to outline
+    lesion_free_named: bool = False  # by the user, so that none is added
     closing_seconds: float = 1.0  # set aside for what follows the training loops
     networks_left: int = 0  # that have yet to take their share of the time
 

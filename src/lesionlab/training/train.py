@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from lesionlab.core.classes import find_class
+from lesionlab.core.classes import choose_classes, find_class
 from lesionlab.core.errors import LesionlabError
 from lesionlab.core.files import AnyPath, folders_of
 from lesionlab.core.outputs import Outputs
@@ -32,6 +32,7 @@ from lesionlab.training.holdout import choose_holdout
 from lesionlab.training.inputs.choosing import check_inputs
 from lesionlab.training.job import Job
 from lesionlab.training.leakage import known_patients, seen_rows
+from lesionlab.training.lesion_free import plan_lesion_free
 from lesionlab.training.operating_point import plan_flag
 from lesionlab.training.prepared import Prepared
 
@@ -52,6 +53,7 @@ def train(
     folds: int | None = None,
     concerning: Sequence[str] | None = None,
     target_sensitivity: float = 0.95,
+    lesion_free: Sequence[str] | None = None,
     refuse: Mapping[str, AnyPath] | None = None,
     device: str = "auto",
     progress: Progress = silent,
@@ -89,6 +91,8 @@ def train(
         The classes that the flag is for. The default is the known cancers.
     target_sensitivity
         What the flag's threshold is set for.
+    lesion_free
+        The classes with no single lesion to outline. The default is healthy skin and known rashes.
     refuse
         For each reason, a folder of images that the input check should refuse for it.
     device
@@ -127,6 +131,7 @@ def train(
         concerning = inherited if 0 < len(inherited) < len(data.classes) else None
     if data.classes:  # a wrong option should not wait for the images
         plan_flag(data.classes, concerning, target_sensitivity)
+        choose_classes(lesion_free or (), data.classes, "--lesion-free")
     giveaways = check_inputs(data, inputs := as_names(inputs or ()), insist=allow_giveaway)
     to_refuse = {reason: list_images([folder]) for reason, folder in (refuse or {}).items()}
     with (
@@ -134,6 +139,9 @@ def train(
         closing(Prepared(recipe, folder)) as prepared,
     ):
         job = start_job(recipe, data, prepared, budget, folder, seed, device, progress, base)
+        if lesion_free is not None:
+            job.lesion_free = choose_classes(lesion_free, job.classes, "--lesion-free")
+            job.lesion_free_named = True
         job.images_to_refuse = sum(map(len, to_refuse.values()))
         job.inputs, job.giveaway_inputs = inputs, giveaways
         flag = plan_flag(job.classes, concerning, target_sensitivity)
@@ -190,7 +198,7 @@ def start_job(
         history[0] |= known_patients(base, data) & ~history[1]
     holdout = choose_holdout(data, seed, *history)
     checkpoints = folder / run_name(recipe.before_classifier(), data, holdout, budget, seed, base)
-    return Job(
+    job = Job(
         data,
         data.classes,
         allowed,
@@ -204,6 +212,8 @@ def start_job(
         base=base,
         known_groups=history[0] if base else None,
     )
+    job.lesion_free = plan_lesion_free(job)
+    return job
 
 
 def _check_classes(data: Dataset) -> None:

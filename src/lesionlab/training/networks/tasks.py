@@ -84,6 +84,7 @@ class ImageTask(Task):
         super().__init__(job, step, np.flatnonzero(~job.holdout & (job.allowed.any(1) | has_mask)))
         self.step, self.masks, self.mixup, self.mask_weight = step, masks, mixup, mask_weight
         self._inherited: dict[int, Mask | None] = {}
+        self._lesion_free = np.isin(job.labels, [job.classes.index(c) for c in job.lesion_free])
         self._concerning = np.isin(job.classes, usually_concerning(job.classes))
 
     def size_at(self, done: float) -> Size:
@@ -121,6 +122,8 @@ class ImageTask(Task):
             if skin is not None:
                 image, truth = skin, np.zeros_like(truth)
                 label["allowed"] = np.zeros_like(label["allowed"])
+        if truth is None and self.masks and self._lesion_free[row]:
+            truth = np.zeros(shape_of(image), bool)
         if truth is None and self.masks and self.job.base:
             truth = self._inherited_mask(row, sample)
         mask = np.zeros(shape_of(image), bool) if truth is None else truth
