@@ -23,7 +23,7 @@ validation:
 nav:
   - index.md
   - Tutorials: [tutorials/analyse.md, tutorials/train.md, tutorials/compare.md]
-  - Using it: [commands.md, python.md, page.md, change.md, data.md, images.md, training.md, evaluation.md, extending.md]
+  - Using it: [commands.md, python.md, page.md, change.md, data.md, images.md, training.md, lesions.md, evaluation.md, extending.md]
   - What the results mean: [bundled-model.md, input-check.md, measurements.md]
   - The four papers:
       - methods/results.md

@@ -75,7 +75,7 @@ def test_bad_input_gets_one_sentence_and_leaves_nothing(
     (tmp_path / "bad.lesion").write_text("text")
     before = set(tmp_path.iterdir())
     status, _, messages = cli(*command.split())
-    assert status == 2 and message in messages.splitlines()[-1]
+    assert status == 2 and message in messages.split("Error: ")[-1].splitlines()[0]
     assert set(tmp_path.iterdir()) == before
 
 

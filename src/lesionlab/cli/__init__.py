@@ -73,5 +73,8 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def _fail(message: str) -> None:
-    print(f"Error: {printable(message)}", file=sys.stderr)
+    # After a blank line, a message may show a file.
+    sentence, gap, shown = message.partition("\n\n")
+    lines = "\n".join(map(printable, shown.split("\n")))
+    print(f"Error: {printable(sentence)}{gap}{lines}", file=sys.stderr)
     sys.exit(2)

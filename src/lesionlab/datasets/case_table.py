@@ -9,6 +9,7 @@ from lesionlab.core.errors import LesionlabError, some
 from lesionlab.core.files import folders_of
 from lesionlab.core.progress import log
 from lesionlab.datasets.dataset import COLUMNS, Dataset
+from lesionlab.datasets.description import Description
 from lesionlab.datasets.file_index import FileIndex
 from lesionlab.datasets.folder import Folder
 from lesionlab.datasets.folder_names import FolderNames
@@ -35,7 +36,11 @@ def read_case_table(table: Table, images: Sequence[str]) -> CaseTable:
     with as_file(table) as path:
         if not path.is_file():
             raise LesionlabError(f"The table {path} does not exist; check the path.")
-        found = read_label_table(path, folder, Columns(), named=True, labels=False)
+        given = dict(Description.of(path).settings.columns)
+        image, *_ = (given.pop(role, None) for role in ("image", "label", "group"))
+        found = read_label_table(
+            path, folder, Columns(image, others=given), named=True, labels=False
+        )
         assert found
         rows = found.rows.assign(path=found.rows["path"].map(os.path.abspath))
         rows = rows[rows["path"].isin(images)].drop_duplicates()
@@ -53,7 +58,7 @@ def read_case_table(table: Table, images: Sequence[str]) -> CaseTable:
     data = Dataset(rows.reindex(columns=[*COLUMNS, *own], fill_value="").reset_index(drop=True))
     named = data.table[["lesion", "patient"]].groupby(data.lesions).transform("first")
     return CaseTable(
-        found.given,
+        list(rows.columns),
         {row.path: row.metadata for row in rows_of(data)},
         dict(zip(data.table["path"], named.itertuples(index=False, name=None), strict=True)),
     )

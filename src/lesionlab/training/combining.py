@@ -38,7 +38,7 @@ def combinations(findings: Sequence[Finding], lesions: Array) -> dict[Basis, tup
     }
 
 
-def fit_weights(terms: Array, labels: Array, weights: Array, basis: Basis) -> Array:
+def fit_weights(basis: Basis, terms: Array, labels: Array, weights: Array) -> Array:
     """Minimise the class-weighted log loss of `pooled`, with a normal prior on the weights."""
     prior = np.full(terms.shape[1], _USUAL_WEIGHT)
     if len(basis.image_types) == 1:

@@ -44,7 +44,8 @@ def finish(
     `checks` is for comparisons: it keeps the input checks fitted on these rows, for reuse.
     """
     recipe, members = replace(recipe, steps=tuple(fit.step for fit in fits)), [(fits, job), *others]
-    seen, scored = {}, job.allowed.any(axis=1)
+    seen: dict[int, HeldOut] = {}
+    scored = job.allowed.any(axis=1)
     raw = np.full(job.allowed.shape, np.nan)
     for own_fits, own in members:
         rows = np.flatnonzero(own.holdout)

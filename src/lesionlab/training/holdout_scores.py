@@ -48,7 +48,7 @@ class Holdout:
     def weights(self, rows: Array, terms: Array, basis: Basis) -> tuple[list[float], Array]:
         """The weights of these cases' terms, and their cross-fitted scores."""
         pool, scores = self._fit(
-            lambda *known: partial(pooled, weights=fit_weights(*known, basis=basis)), rows, terms
+            lambda *known: partial(pooled, weights=fit_weights(basis, *known)), rows, terms
         )
         return pool.keywords["weights"].round(6).tolist(), scores
 

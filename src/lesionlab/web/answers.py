@@ -15,6 +15,7 @@ from lesionlab.inference.analyzer import Analyzer
 from lesionlab.inference.gallery import card_of
 from lesionlab.inference.result import Result
 from lesionlab.inference.scale import measure_lesion
+from lesionlab.model.inputs import cell_for
 from lesionlab.model.model import Model
 from lesionlab.reports.pictures import as_rgb, heat_layer
 from lesionlab.segmentation.drawing import borders
@@ -42,7 +43,7 @@ def answer(analyzer: Analyzer, photo: Photo, detail: Detail) -> dict[str, Any]:
         decoded = analyzer.decode(photo.source)
         given = photo.given_mask(decoded)
         result, mask = replace(analyzer, outline_refused=given is not None).analyze(
-            photo.name, decoded, given
+            photo.name, decoded, given, photo.inputs
         )
         result.pixels = decoded.image
         if given is not None:
@@ -55,7 +56,15 @@ def answer(analyzer: Analyzer, photo: Photo, detail: Detail) -> dict[str, Any]:
         result, mask = Result(photo.name, "unreadable", error.reason), None
     row = dict.fromkeys(analyzer.columns()) | result.row()
     if detail != "none":
-        origins = {"model_id": model_id(analyzer.model), "mm_per_pixel": photo.mm_per_pixel}
+        origins: dict[str, Any] = {
+            "model_id": model_id(analyzer.model),
+            "mm_per_pixel": photo.mm_per_pixel,
+        }
+        origins["inputs"] = {
+            column.name: cell
+            for column in analyzer.model.inputs
+            if (cell := cell_for(column.name, photo.inputs))
+        }
         row["card"] = card_of(result) | _layers(result, mask, source) | origins
     if detail == "view" and result.size:
         row["view"] = _view(result, photo)

@@ -20,10 +20,9 @@ from lesionlab.reports.pages import render
 from lesionlab.web import downloads, folders
 from lesionlab.web.answers import Detail, picture
 from lesionlab.web.comparing import comparing_routes
-from lesionlab.web.forms import Image, ImageField, ImagesField, MaskField, ModelField
+from lesionlab.web.forms import Image, ImageField, ImagesField, Inputs, MaskField, ModelField
 from lesionlab.web.guard import Guard
 from lesionlab.web.masks import MOST_POINTS, Source, Stroke, content_of, mask_address
-from lesionlab.web.project.project import Project
 from lesionlab.web.project_routes import project_routes
 from lesionlab.web.workbench import Workbench
 
@@ -34,6 +33,7 @@ Parsed = TypeVar("Parsed", bound=BaseModel)
 
 _BAD_OUTLINE = f"outline must be a JSON list of 3 to {MOST_POINTS:,} [x, y] points."
 _BAD_STROKE = f"stroke must be JSON with a tool, a radius and up to {MOST_POINTS:,} points."
+_BAD_INPUTS = 'inputs must be a JSON object such as {"age": 61}.'
 _LARGEST_PICTURE = 8192
 
 
@@ -44,7 +44,7 @@ def create_app(
     reference: "Reference | None" = None,
     blind: bool = False,
 ) -> FastAPI:
-    bench = Workbench(models, None if project is None else Project(project), reference, blind)
+    bench = Workbench(models, project, reference, blind)
     # FastAPI's own documentation pages load scripts from the internet.
     app = FastAPI(title="lesionlab", version=__version__, docs_url=None, redoc_url=None)
     app.add_middleware(Guard, setup=bench.about["setup"])
@@ -85,6 +85,7 @@ def create_app(
         ] = None,
         mask: MaskField = "",
         outline_source: Annotated[Source, Form(description="Who drew `mask`")] = "person",
+        inputs: Annotated[str, Form(description='JSON such as {"age": 61, "sex": "male"}')] = "{}",
         detail: Annotated[
             Detail, Form(description="Add pictures for a list, or for a full view")
         ] = "none",
@@ -95,6 +96,7 @@ def create_app(
             "mask": mask,
             "outline_source": outline_source,
             "mm_per_pixel": mm_per_pixel,
+            "inputs": bench.inputs(_parse(Inputs, inputs, _BAD_INPUTS).root),
         }
         if outline is not None:
             drawn = f'{{"points": {outline}, "tool": "outline"}}'

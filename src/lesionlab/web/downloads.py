@@ -38,6 +38,7 @@ class Card(BaseModel):
     flag: Literal["high", "below_threshold", "not_assessed"]
     prior: str
     image_type: str = ""
+    possible: list[str] = []
     scores: dict[str, float]
     measurements: dict[str, bool | int | float]
     size: tuple[int, int] | None
@@ -47,6 +48,7 @@ class Card(BaseModel):
     model_id: str = ""
     outline_source: Source = ""
     mm_per_pixel: float | None = Field(None, gt=0)
+    inputs: dict[str, str] = Field({}, description="What the model was given beside the image")
     labels: dict[str, str] = Field({}, description="More cells for the table, such as `diagnosis`")
 
 
@@ -103,6 +105,7 @@ def _provenance(card: Card, model: Model) -> str:
             f"analysed by {model_name(model)} ({model_id(model)})",
             *([f"outlined by a {card.outline_source}"] if card.outline_source else []),
             *([f"scale {card.mm_per_pixel:.4g} mm per pixel"] if card.mm_per_pixel else []),
+            *(f"{name} {value}" for name, value in card.inputs.items()),
         ]
     )
 
@@ -117,7 +120,9 @@ def _table(cards: Sequence[Card], columns: list[str], model: Model) -> bytes:
     ]
     write = row_writer(text := io.StringIO(newline=""), list(dict.fromkeys(names)))
     for card, sizes, mask in zip(cards, measured, _mask_names(cards), strict=True):
-        row: dict[str, Any] = card.labels | vars(card) | sizes
+        row: dict[str, Any] = (
+            card.labels | vars(card) | sizes | {"possible": "|".join(card.possible)}
+        )
         row |= {f"p_{name}": score for name, score in card.scores.items()}
         write(row | {"mask": mask, "model": model_name(model), "model_id": model_id(model)})
     return text.getvalue().encode(errors="backslashreplace")

@@ -3,6 +3,7 @@
 from typing import Annotated, TypeAlias
 
 from fastapi import File, Form, UploadFile
+from pydantic import RootModel
 
 Image: TypeAlias = UploadFile | str
 
@@ -12,3 +13,4 @@ ImagesField = Annotated[list[Image], File(description=_IMAGE)]
 ModelField = Annotated[int, Form(description="The model's position, from 0")]
 MaskField = Annotated[str, Form(description="A PNG data: address, as in a card's `mask`")]
 TextField = Annotated[str, Form()]
+Inputs = RootModel[dict[str, str | int | float | None]]

@@ -1,6 +1,7 @@
-"""A photograph that a request is about, with the outline and scale that its user gave it."""
+"""A photograph that a request is about, with the outline, scale and inputs its user gave."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from lesionlab.core.errors import LesionlabError
 from lesionlab.core.types import Mask
@@ -20,6 +21,7 @@ class Photo:
     stroke: Stroke | None = None  # drawn on top of the mask
     outline_source: Source = "person"
     mm_per_pixel: float | None = None
+    inputs: Mapping[str, str] = field(default_factory=dict)  # such as the age
 
     def given_mask(self, decoded: Decoded) -> Mask | None:
         saved = Item(self.name, "", self.mask_file)

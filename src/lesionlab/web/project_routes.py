@@ -20,7 +20,10 @@ Cell = Annotated[
 ]
 
 
-class Cells(BaseModel, extra="forbid"):
+class Cells(BaseModel, extra="allow"):
+    """Any further cell is an input of the model, such as `age`."""
+
+    __pydantic_extra__: dict[str, Cell]
     diagnosis: Cell = ""
     diagnosis_source: Cell = ""
     patient_id: Cell = ""
@@ -91,7 +94,7 @@ def project_routes(bench: Workbench) -> APIRouter:
         cards = [
             downloads.Card(
                 **project.analyses.row(analyzer, photo)["card"],
-                labels={field: saved[image][field] for field in LABEL_FIELDS},
+                labels={field: saved[image][field] for field in (*LABEL_FIELDS, *project.inputs)},
             )
             for image, photo in photos.items()
         ]

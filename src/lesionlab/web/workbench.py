@@ -2,12 +2,13 @@
 
 import asyncio
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from lesionlab.core.classes import describe_class
-from lesionlab.core.errors import LesionlabError
+from lesionlab.core.errors import LesionlabError, some
+from lesionlab.core.files import AnyPath
 from lesionlab.core.text import FLAG_WORDS
 from lesionlab.core.version import __version__
 from lesionlab.features.abcd import COLOURS
@@ -30,18 +31,21 @@ class Workbench:
     def __init__(
         self,
         models: Sequence[Model],
-        project: Project | None,
+        project: AnyPath | None,
         reference: "Reference | None",
         blind: bool,
     ) -> None:
-        self.project, self.reference = project, reference
+        self._inputs = {c.name: list(c.levels) for model in models for c in model.inputs}
+        self.project = None if project is None else Project(project, list(self._inputs))
+        self.reference = reference
         self._analyzers = [Analyzer(model, Prior.of("equal", model)) for model in models]
         self._pool = ThreadPoolExecutor(usable_cores())  # more at once would only cost memory
         self.about: dict[str, Any] = {
             "models": [_about_model(model) for model in models],
             "flags": FLAG_WORDS,
             "colours": COLOURS,
-            "project": project and project.about,
+            "project": self.project and self.project.about,
+            "inputs": list(self._inputs.items()),
             "reference": reference is not None,
             "blind": blind,
             "most_bytes": guard.MAX_REQUEST_BYTES,
@@ -52,6 +56,15 @@ class Workbench:
         if not 0 <= number < len(self._analyzers):
             raise LesionlabError(f"model must be from 0 to {len(self._analyzers) - 1}.")
         return self._analyzers[number]
+
+    def inputs(self, given: Mapping[str, object]) -> dict[str, str]:
+        if unknown := [name for name in given if name not in self._inputs]:
+            raise LesionlabError(
+                f"There is no input {some(unknown)}; there is {some(self._inputs, 30) or 'none'}."
+            )
+        return {
+            name: str(given[name]) for name in self._inputs if given.get(name) not in ("", None)
+        }
 
     def require_project(self) -> Project:
         if not self.project:

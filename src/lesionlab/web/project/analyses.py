@@ -70,5 +70,5 @@ def _open(path: str) -> sqlite3.Connection:
 
 def _stamp(photo: Photo) -> bytes:
     files = [file_stamp(str(path)) for path in (photo.source, photo.mask_file) if path]
-    given = repr((photo.mask, photo.stroke, photo.outline_source, photo.mm_per_pixel))
+    given = repr((photo.mask, photo.stroke, photo.outline_source, photo.mm_per_pixel, photo.inputs))
     return cache_key(__version__, given, *files)

@@ -36,7 +36,7 @@ class Journal:
             lost[image, field] = revision, first, after
         restored, clashes = [], []
         for (image, field), (revision, before, after) in sorted(lost.items(), key=lambda i: i[1]):
-            if image not in images:
+            if image not in images or field not in table.record(image):
                 continue
             present = table.record(image)[field]
             table.update(image, {field: after} if present == before else {}, revision)

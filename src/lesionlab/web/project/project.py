@@ -3,6 +3,7 @@
 import hashlib
 import math
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -18,9 +19,10 @@ from lesionlab.web.project.table import Record
 
 
 class Project:
-    def __init__(self, path: AnyPath) -> None:
-        self.folder = Folder(path)
-        self.records = Records(self.folder)
+    def __init__(self, path: AnyPath, inputs: Sequence[str] = ()) -> None:
+        """`inputs` are further fields of each record: those that the models take."""
+        self.folder, self.inputs = Folder(path), inputs
+        self.records = Records(self.folder, inputs)
         self.analyses = Analyses(self.folder)
         self.notes = self.folder.listing.notes(used=_tables(self.folder))
         self.about = {
@@ -41,6 +43,7 @@ class Project:
                 given = {
                     "outline_source": "model" if record["outline_source"] == "model" else "person",
                     "mm_per_pixel": scale,
+                    "inputs": {name: record[name] for name in self.inputs if record[name]},
                 }
                 if scale is None or 0 < scale < math.inf:
                     path = f"{self.folder.root}{os.sep}{image.replace('/', os.sep)}"

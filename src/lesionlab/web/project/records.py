@@ -5,6 +5,7 @@ import os
 import sqlite3
 import threading
 import time
+from collections.abc import Sequence
 from typing import Any
 
 from lesionlab.core.errors import LesionlabError, some
@@ -36,8 +37,8 @@ class StorageError(LesionlabError):
 class Records:
     """`version` changes whenever the table does."""
 
-    def __init__(self, folder: Folder) -> None:
-        self._folder, self._lock = folder, threading.Lock()
+    def __init__(self, folder: Folder, inputs: Sequence[str] = ()) -> None:
+        self._folder, self._inputs, self._lock = folder, inputs, threading.Lock()
         self._content: bytes | None = None  # of the file, when `_table` was last in step with it
         self._notices: dict[str, str] = {}
         self._follow_file()
@@ -82,6 +83,8 @@ class Records:
 
     def _apply(self, journal: Journal, image: str, before: Record, after: Record) -> None:
         present, after, mask = self._table.record(image), dict(after), b""
+        if unknown := after.keys() - present.keys():
+            raise LesionlabError(f"A record has no field {some(unknown)}.")
         if after.get("mask"):
             source: Any = (present | after)["outline_source"]
             after["mask"], mask = cell_and_content(self._folder, image, after["mask"], source)
@@ -119,7 +122,7 @@ class Records:
             time.sleep(_SETTLE_SECONDS)
             if content == (content := self._file_content()):
                 break
-        self._table, self._content = Table(self._folder), content
+        self._table, self._content = Table(self._folder, self._inputs), content
         self._notices |= {f"import {n}": note for n, note in enumerate(self._table.notes)}
 
     def _refresh(self, journal: Journal) -> None:

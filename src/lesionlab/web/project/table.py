@@ -2,11 +2,13 @@
 
 import io
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 from lesionlab.core.errors import LesionlabError
 from lesionlab.core.files import row_writer
+from lesionlab.core.traits import columns_for
+from lesionlab.model.inputs import cell_for
 from lesionlab.web.project.folder import Folder
 
 if TYPE_CHECKING:
@@ -24,8 +26,9 @@ _IMPORTED = {"diagnosis": "label", "patient_id": "patient", "lesion_id": "lesion
 class Table:
     """Every image has a row. `revision` counts the page's edits, which shows a stale copy."""
 
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: Folder, inputs: Sequence[str] = ()) -> None:
         self._folder = folder
+        self._inputs = [name for name in inputs if name not in _OUR_COLUMNS]
         self._names = {field: field for field in _OUR_COLUMNS}  # as this table spells them
         self._columns: list[str] = []
         self._rows: list[dict[str, str]] = []
@@ -36,6 +39,8 @@ class Table:
         for image in (image for image in folder.images if image not in self._row_of):
             self._rows.append(self._row_of.setdefault(image, {self._names["image"]: image}))
         self._columns = list(dict.fromkeys([*self._columns, *self._names.values()]))
+        # An input gets its column only when it is first filled in.
+        self._names |= {name: [*columns_for(name, self._columns), name][0] for name in self._inputs}
         self.notes: list[str] = []
         if not self.is_a_projects and not folder.has_only_images:
             self._import()
@@ -48,7 +53,7 @@ class Table:
 
     def record(self, image: str) -> Record:
         row = self._row_of[image]
-        record = {field: row.get(self._names[field], "") for field in FIELDS}
+        record = {field: row.get(self._names[field], "") for field in (*FIELDS, *self._inputs)}
         record["mm_per_pixel"] = record["mm_per_pixel"].replace(",", ".")
         return record
 
@@ -57,6 +62,9 @@ class Table:
         self._row_of[image].update({self._names[field]: cell for field, cell in cells.items()})
 
     def content(self) -> bytes:
+        for name in (self._names[name] for name in self._inputs):
+            if name not in self._columns and any(row.get(name) for row in self._rows):
+                self._columns.append(name)
         write = row_writer(text := io.StringIO(newline=""), self._columns)
         for row in self._rows:
             write(row)
@@ -87,6 +95,7 @@ class Table:
     def _import(self) -> None:
         """Start from what the folder already says: its tables, class folders and masks."""
         from lesionlab.datasets.loading import load_dataset
+        from lesionlab.datasets.rows import rows_of
 
         if self._folder.has_links_out:
             self.notes = ["Links lead out of this folder, so only its labels.csv gives labels."]
@@ -97,7 +106,7 @@ class Table:
         except LesionlabError as error:
             raise LesionlabError(f"{error} {remedy}") from None
         if data.conflicts:
-            raise LesionlabError(f"{data.conflicts[0]}. {remedy}")
+            raise LesionlabError(f"{data.conflicts[0]} {remedy}")
         found = data.table[["path", *_IMPORTED.values()]]
         for path, *cells in found.to_numpy().tolist():
             row = self._row_of.get(self._folder.name_of(path), {})
@@ -106,6 +115,10 @@ class Table:
                     inside = cell.startswith(str(self._folder.root))
                     cell = self._folder.name_of(cell) if inside else ""
                 row.setdefault(self._names[field], cell)
+        for path, _, metadata in rows_of(data) if self._inputs else ():
+            row = self._row_of.get(self._folder.name_of(path), {})
+            for name in self._inputs:
+                row.setdefault(self._names[name], cell_for(name, metadata))
 
 
 def _own_names(table: "pd.DataFrame") -> dict[str, str]:

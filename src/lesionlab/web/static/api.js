@@ -1,6 +1,6 @@
 // The server's calls, in the page's own terms.
 import { request } from "./connection.js";
-import { state } from "./state.js";
+import { inputFields, state } from "./state.js";
 
 const ROOM_FOR_FIELDS = 1_000_000;
 
@@ -31,7 +31,8 @@ const imageOf = (entry) => (entry.file ? new File([entry.file], entry.name) : en
 export async function analyze(entry, model, detail) {
   const { mask, mm_per_pixel } = entry.record;
   const outline_source = entry.record.outline_source === "model" ? "model" : "person";
-  const fields = { images: imageOf(entry), model, detail, mask, outline_source, mm_per_pixel };
+  const inputs = JSON.stringify(Object.fromEntries(inputFields().map((name) => [name, entry.record[name] ?? ""])));
+  const fields = { images: imageOf(entry), model, detail, mask, outline_source, mm_per_pixel, inputs };
   const [{ card, view }] = await parsed(postForm("/api/analyze", fields));
   return { card: { ...card, image: entry.name }, view };
 }

@@ -2,7 +2,7 @@
 import { downloadOf, projectDownloadOf } from "./api.js";
 import { counted, element } from "./dom.js";
 import { retryFailures } from "./queue.js";
-import { changed, complain, failureOf, isCurrent, LABEL_FIELDS, notify, state } from "./state.js";
+import { changed, complain, failureOf, isCurrent, labelFields, notify, state } from "./state.js";
 
 const FILE_NAMES = { table: "results.csv", masks: "masks.zip", report: "report.html" };
 
@@ -10,7 +10,7 @@ function sentCard(entry, kind, labelled) {
   const { borders, axes, picture, outline, blinded, ...card } = entry.cards[state.model];
   return {
     ...card,
-    labels: labelled ? Object.fromEntries(LABEL_FIELDS.map((name) => [name, entry.record[name]])) : {},
+    labels: labelled ? Object.fromEntries(labelFields().map((name) => [name, entry.record[name] ?? ""])) : {},
     picture: kind === "report" ? picture : "",
     outline: kind === "report" ? outline : [],
   };
@@ -18,7 +18,7 @@ function sentCard(entry, kind, labelled) {
 
 function contentOf(kind) {
   if (state.about.project) return projectDownloadOf(kind, state.model);
-  const labelled = state.entries.some(({ record }) => LABEL_FIELDS.some((name) => record[name]));
+  const labelled = state.entries.some(({ record }) => labelFields().some((name) => record[name]));
   return downloadOf(
     kind,
     state.entries.map((entry) => sentCard(entry, kind, labelled)),

@@ -1,13 +1,13 @@
 // Changing what the user says of an image, one undoable step at a time.
 import { maskAfter } from "./api.js";
 import { analysed } from "./queue.js";
-import { cardOf, changed, state } from "./state.js";
+import { cardOf, changed, inputFields, state } from "./state.js";
 
 let drawing = Promise.resolve(); // each stroke builds on the one before
 
 export function setFields(entry, fields) {
   const differs = (name) => name in fields && fields[name] !== entry.record[name];
-  if (differs("mask") || differs("mm_per_pixel")) entry.jobs = [];
+  if (["mask", "mm_per_pixel", ...inputFields()].some(differs)) entry.jobs = [];
   Object.assign(entry.record, fields);
   if (entry.saved) state.unsaved.add(entry);
   changed();
@@ -15,7 +15,7 @@ export function setFields(entry, fields) {
 
 // What is `typed` into one field, key by key, is one step.
 export function edit(entry, after, { typed = false } = {}) {
-  const before = Object.fromEntries(Object.keys(after).map((name) => [name, entry.record[name]]));
+  const before = Object.fromEntries(Object.keys(after).map((name) => [name, entry.record[name] ?? ""]));
   if (Object.keys(after).every((name) => after[name] === before[name])) return;
   const last = state.done.at(-1);
   if (typed && last?.typed && last.entry === entry && Object.keys(after)[0] in last.after) last.after = after;

@@ -27,6 +27,10 @@ export function flagExplanation({ flag }, { concerning, target_sensitivity }) {
   );
 }
 
+export function doubtAbout({ possible = [] }) {
+  return possible.length > 1 ? `Unsure. Cannot be ruled out: ${possible.join(", ")}.` : "";
+}
+
 export function remarksOn(card, model) {
   const scored = card.status === "ok";
   return [

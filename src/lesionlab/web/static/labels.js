@@ -81,7 +81,7 @@ export function listenToLabels() {
     byId(name).oninput = ({ target }) => edit(state.selected, { [name]: target.value.trim() }, { typed: true });
   }
   // Enter and Escape leave a field, so that the single keys work again.
-  byId("labels").onkeydown = (event) => {
+  byId("labels").onkeydown = byId("inputs").onkeydown = (event) => {
     if (event.key !== "Escape" && !(event.key === "Enter" && event.target.matches("input"))) return;
     event.preventDefault();
     byId("next").focus();

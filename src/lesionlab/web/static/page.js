@@ -4,6 +4,7 @@ import { listenForChange, showChange } from "./change.js";
 import { connect } from "./connection.js";
 import { byId } from "./dom.js";
 import { downloadWhenReady, listenForDownloads } from "./downloads.js";
+import { showInputs } from "./inputs.js";
 import { listenForFiles } from "./intake.js";
 import { listenForKeys } from "./keys.js";
 import { listenToLabels, showLabels } from "./labels.js";
@@ -34,7 +35,7 @@ listenForDownloads();
 listenForChange();
 listenForKeys();
 window.addEventListener("beforeunload", askBeforeLosingWork);
-watch(showBlindMode, showWorkspace, showPanes, showLabels, showList, showChange, showSimilar);
+watch(showBlindMode, showWorkspace, showPanes, showLabels, showInputs, showList, showChange, showSimilar);
 if (state.about.project) {
   await openProject();
   watch(keepSaving, () => keepAnalysing(recallResults));

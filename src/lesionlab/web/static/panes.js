@@ -51,7 +51,7 @@ export function showPanes() {
 
 export function listenToPanes() {
   byId("views").append(mainView.root);
-  mainView.find(".facts").prepend(byId("labels"));
+  mainView.find(".facts").prepend(byId("labels"), byId("inputs"));
   mainView.find(".facts").after(byId("similar"));
   byId("pin").onclick = () => changed({ pinned: state.pinned ? null : state.selected });
   byId("both").onclick = () => changed({ bothModels: !state.bothModels });

@@ -3,19 +3,21 @@
 import { projectRecords, projectResults, saveEdit } from "./api.js";
 import { byId, counted, setText } from "./dom.js";
 import { setFields } from "./edits.js";
-import { changed, FIELDS, newEntry, notify, state } from "./state.js";
+import { allFields, changed, newEntry, notify, state } from "./state.js";
 
 const POLL_MILLISECONDS = 2000;
 const raised = new Map(); // the server's notices, so that a dismissed one stays away
 let saving = null; // the entry whose request is under way
 let [version, busy, paused, pollDue] = ["", false, false, false];
 
-const unsavedFields = (entry) => FIELDS.filter((name) => entry.record[name] !== entry.saved[name]);
+const unsavedFields = (entry) => allFields().filter((name) => (entry.record[name] ?? "") !== (entry.saved[name] ?? ""));
 const only = (names, record) => Object.fromEntries(names.map((name) => [name, record[name] ?? ""]));
 
 function adoptRecord(entry, record) {
   const unsaved = unsavedFields(entry);
-  const theirs = FIELDS.filter((name) => (record[name] ?? "") !== entry.saved[name] && !unsaved.includes(name));
+  const theirs = allFields().filter(
+    (name) => (record[name] ?? "") !== (entry.saved[name] ?? "") && !unsaved.includes(name),
+  );
   if (!theirs.length) return;
   Object.assign(entry.saved, only(theirs, record));
   setFields(entry, only(theirs, record));
@@ -28,7 +30,7 @@ async function poll() {
   const known = new Map(state.entries.map((entry) => [entry.name, entry]));
   for (const [name, record] of answer.records ?? []) {
     if (known.has(name)) adoptRecord(known.get(name), record);
-    else state.entries.push({ ...newEntry(name), record: only(FIELDS, record), saved: only(FIELDS, record) });
+    else state.entries.push({ ...newEntry(name), record: only(allFields(), record), saved: only(allFields(), record) });
   }
   state.selected ??= state.entries.find(({ record }) => !record.diagnosis) ?? state.entries[0];
   version = answer.version;

@@ -19,13 +19,15 @@ export const state = {
   downloadWanted: null,
 };
 
-export const LABEL_FIELDS = ["diagnosis", "patient_id", "lesion_id", "date", "notes", "diagnosis_source"];
-export const FIELDS = [...LABEL_FIELDS, "mask", "outline_source", "mm_per_pixel"];
+const LABEL_FIELDS = ["diagnosis", "patient_id", "lesion_id", "date", "notes", "diagnosis_source"];
+export const inputFields = () => state.about.inputs.map(([name]) => name);
+export const labelFields = () => [...new Set([...LABEL_FIELDS, ...inputFields()])];
+export const allFields = () => [...labelFields(), "mask", "outline_source", "mm_per_pixel"];
 
 // `record` is what the user says of the image; in a project, `saved` is what the table says.
 // `cards` and `jobs` are by model: the latest answer, and the request for the present outline and scale.
 export function newEntry(name, file = null) {
-  const record = Object.fromEntries(FIELDS.map((field) => [field, ""]));
+  const record = Object.fromEntries(allFields().map((field) => [field, ""]));
   return { name, file, record, saved: null, cards: [], jobs: [], strokes: [] };
 }
 

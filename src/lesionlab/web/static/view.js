@@ -1,7 +1,7 @@
 // One pane: an image under a model, with its layers, tools and facts.
 import { analyze } from "./api.js";
 import { byId, changeDetector, element, sentence, setAttributes, setText } from "./dom.js";
-import { badgeOf, flagExplanation, measurementRows, remarksOn, scoreRows } from "./facts.js";
+import { badgeOf, doubtAbout, flagExplanation, measurementRows, remarksOn, scoreRows } from "./facts.js";
 import { remove } from "./order.js";
 import { FIRST_SIDE, FULL_SIDE, pictureAddress } from "./pictures.js";
 import { analysed, retryFailures } from "./queue.js";
@@ -116,6 +116,7 @@ export class View {
     find(".why").hidden = card?.status !== "ok";
     find(".why p").textContent = card ? flagExplanation(card, servedModel(model)) : "";
     find(".reason").textContent = sentence(card?.reason ?? "");
+    find(".doubt").textContent = card ? doubtAbout(card) : "";
     find(".remarks").textContent = card ? remarksOn(card, model) : "";
     find(".scores").replaceChildren(...(card ? scoreRows(card, model, chooseHeatmap) : []));
     find(".measures").replaceChildren(...(card ? measurementRows(card) : []));
