@@ -37,7 +37,9 @@ _SCORED_IMAGES = rb"image,label,group,status,reason[^\r]*\r\n"
 _BEGINNINGS = {
     "analyze": [
         rb"image,status,reason,prediction,flag,prior,(\"?p_[^\r]*?,)mask"
-        rb"(,area_[\w,]*,runs_off_frame)?(,image_type)?(,area_mm2,diameter_mm,perimeter_mm)?\r\n",
+        rb"(,area_[\w,]*,runs_off_frame)?(,image_type)?(,possible)?"
+        rb"(,area_mm2,diameter_mm,perimeter_mm)?\r\n",
+        rb"lesion_id,patient_id,photos,status,reason,prediction,",
         rb"image,[^\r]*\r\n[^\r,]*(,[\d.e-]+){2,}\r\n",
         _TITLE % b"Analysis",
     ],
