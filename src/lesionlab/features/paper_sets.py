@@ -30,16 +30,17 @@ MATRIX_ROWS = (
 
 
 def edge_color_texture_matrix(
-    image: Image, *, edge: bool = True, color: bool = True, texture: bool = True
+    image: Image, *, edge: bool = True, color: bool = True, texture: bool = True, band: bool = True
 ) -> Array:
     """Eq. 9: 16 edge, 9 colour and 25 texture rows of 256 shares, without the groups switched off.
 
-    Each row sums to 1, or is zero if it counted nothing.
+    Each row sums to 1, or is zero if it counted nothing. Without the brightness `band`, edges and
+    textures are those of the whole grey image.
     """
-    banded = brightness_band(image)
-    groups = [line_segment_grid(border_edges(banded))] if edge else []
+    grey = brightness_band(image) if band else to_grey(image)
+    groups = [line_segment_grid(border_edges(grey))] if edge else []
     groups += [color_histograms(image)] if color else []
-    groups += [laws_rows(banded)] if texture else []
+    groups += [laws_rows(grey)] if texture else []
     counts = np.concatenate(groups)
     return (counts / counts.sum(axis=1, keepdims=True).clip(1)).astype(np.float32)
 

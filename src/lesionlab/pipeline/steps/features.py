@@ -10,7 +10,7 @@ from lesionlab.images.geometry import resize, shape_of
 from lesionlab.pipeline.registry import register_step
 from lesionlab.pipeline.sample import Sample
 from lesionlab.pipeline.step import Step
-from lesionlab.preprocessing.brightness import brightness_band
+from lesionlab.preprocessing.brightness import brightness_band, to_grey
 from lesionlab.segmentation.borders import border_edges, inner_and_outer
 
 
@@ -24,6 +24,7 @@ class EdgeColorTexture(Step):
     edge: bool = True
     color: bool = True
     texture: bool = True
+    band: bool = True  # the brightness band, before edges and textures
 
     def __post_init__(self) -> None:
         if not (self.edge or self.color or self.texture):
@@ -33,19 +34,22 @@ class EdgeColorTexture(Step):
         return {"features", "matrix"}
 
     def feature_names(self) -> list[str]:
-        return [f"{row}_{column}" for row in paper_sets.MATRIX_ROWS for column in range(256)]
+        on = {"edge": self.edge, "color": self.color, "laws": self.texture}
+        rows = [row for row in paper_sets.MATRIX_ROWS if on[row.partition("_")[0]]]
+        return [f"{row}_{column}" for row in rows for column in range(256)]
 
     def apply(self, sample: Sample) -> None:
         matrix = paper_sets.edge_color_texture_matrix(
-            sample.image, edge=self.edge, color=self.color, texture=self.texture
+            sample.image, edge=self.edge, color=self.color, texture=self.texture, band=self.band
         )
         sample.features["matrix"] = matrix
         if sample.stages is not None:
-            banded = brightness_band(sample.image)
-            titles = ("brightness band", "inner division", "outer division", "border edges")
-            sample.stages.update(
-                zip(titles, (banded, *inner_and_outer(banded), border_edges(banded)), strict=True)
-            )
+            grey = brightness_band(sample.image) if self.band else to_grey(sample.image)
+            sample.show("brightness band" if self.band else "grey", grey)
+            if self.edge:
+                titles = ("inner division", "outer division", "border edges")
+                pictures = (*inner_and_outer(grey), border_edges(grey))
+                sample.stages.update(zip(titles, pictures, strict=True))
             sample.show(
                 "feature matrix",
                 (np.sqrt(matrix) * 640).clip(0, 255).astype(np.uint8).repeat(5, axis=0),
@@ -60,12 +64,23 @@ class ColorTexture(Step):
     name = "color-texture"
     lead_in = ({"step": "resize", "size": (227, 227)}, "dullrazor", "gaussian", "skin")
 
+    color: bool = True
+    glcm: bool = True
+    ngtdm: bool = True
+
+    def __post_init__(self) -> None:
+        if not (self.color or self.glcm or self.ngtdm):
+            raise LesionlabError(f"{self.name} has color, glcm and ngtdm all off; switch one on.")
+
     def feature_names(self) -> list[str]:
-        return list(paper_sets.COLOR_TEXTURE_NAMES)
+        on = {"glcm": self.glcm, "ngtdm": self.ngtdm}
+        names = paper_sets.COLOR_TEXTURE_NAMES
+        return [name for name in names if on.get(name.partition("_")[0], self.color)]
 
     def provides(self) -> set[str]:
         return {"features"}
 
     def apply(self, sample: Sample) -> None:
         region = None if sample.region is None else resize(sample.region, shape_of(sample.image))
-        sample.features[self.name] = paper_sets.color_texture_features(sample.image, region)
+        kept = np.isin(paper_sets.COLOR_TEXTURE_NAMES, self.feature_names())
+        sample.features[self.name] = paper_sets.color_texture_features(sample.image, region)[kept]
