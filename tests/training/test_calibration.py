@@ -1,8 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 
+from lesionlab.datasets.dataset import COLUMNS, Dataset
 from lesionlab.model.calibration import Calibration, Flag
 from lesionlab.training.calibration import cross_fitted_scores, fit_calibration, flag_threshold
+from lesionlab.training.holdout_scores import Holdout
 
 RNG = np.random.default_rng(0)
 
@@ -76,3 +79,14 @@ def test_a_small_hard_source_counts_as_much_as_a_large_easy_one():
     scores = np.r_[np.linspace(0.7, 1, 4000), np.linspace(0.1, 0.6, 400)]
     found = threshold(scores, sources=np.arange(4400) >= 4000)
     assert (scores[4000:] >= found).mean() == pytest.approx(0.90, abs=0.01)
+
+
+def test_many_easy_carcinomas_do_not_hide_missed_melanomas():
+    labels = ["BCC"] * 900 + ["melanoma"] * 100
+    concern = np.r_[np.linspace(0.9, 1, 900), np.linspace(0, 1, 100)]
+    table = pd.DataFrame({"path": list(map(str, range(1000))), "label": labels})
+    data = Dataset(table.reindex(columns=COLUMNS, fill_value=""), leaky=True)
+    holdout = Holdout(data, ["BCC", "melanoma", "NV"], Flag(["BCC", "melanoma"], 0.95, None))
+    scores = np.column_stack([concern, 0 * concern, 1 - concern])
+    threshold = holdout.threshold(np.ones(1000, bool), scores)
+    assert (concern[900:] >= threshold).mean() == pytest.approx(0.95, abs=0.011)

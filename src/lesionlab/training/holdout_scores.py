@@ -1,10 +1,14 @@
 """Fitting on held-out scores, and what their cross-fitted form sets and shows."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
+
+from lesionlab.core.classes import class_key
 from lesionlab.core.types import Array
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.datasets.label_sets import allowed_classes, single_classes
@@ -20,6 +24,8 @@ from lesionlab.training.calibration import (
 )
 from lesionlab.training.combining import fit_weights
 from lesionlab.training.conformal import class_floors
+
+_MELANOMA = re.compile(r"\b(mel|mm)\b|(?<!non )(?<!non)melanom|lentigo maligna")
 
 
 @dataclass
@@ -62,13 +68,19 @@ class Holdout:
         return fitted, scores
 
     def threshold(self, rows: Array, scores: Array) -> float | None:
-        cancer = self.cancer[rows] == 1
-        return flag_threshold(
-            self.flag.concern(scores[cancer], self.classes),
-            self.data.lesions[rows][cancer],
-            self.sources[rows][cancer],
-            self.flag.target_sensitivity,
-        )
+        """Melanoma must reach the target too, since carcinomas outnumber it and are easier."""
+        concern, cancer = self.flag.concern(scores, self.classes), self.cancer[rows] == 1
+        melanomas = [n for n, name in enumerate(self.classes) if _MELANOMA.search(class_key(name))]
+        thresholds = [
+            flag_threshold(
+                concern[part],
+                self.data.lesions[rows][part],
+                self.sources[rows][part],
+                self.flag.target_sensitivity,
+            )
+            for part in (cancer, cancer & np.isin(self.labels[rows], melanomas))
+        ]
+        return min((found for found in thresholds if found is not None), default=None)
 
     def floors(self, rows: Array, scores: Array) -> list[float] | None:
         single = self.labels[rows] >= 0
