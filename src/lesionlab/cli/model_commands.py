@@ -25,6 +25,7 @@ def _conclude(model: Any) -> None:
 @option("--from", "from_model", metavar="FILE", help="Fine-tune this model, or `bundled`.")
 @option("--encoder", multiple=True, help="A timm name or a local folder; repeat it for a stack.")
 @shared.training
+@shared.flag("--int8", "Store a faster 8-bit network, unless the holdout shows a loss.")
 @shared.inputs
 @shared.allow_giveaway
 @option("--folds", type=int, help="Train an ensemble, and calibrate on out-of-fold scores.")

@@ -7,6 +7,7 @@ import numpy as np
 
 from lesionlab.core.softmax import softmax
 from lesionlab.core.types import Array
+from lesionlab.pipeline.sample import Sample
 
 IMAGE_TYPES = ("dermoscopic", "clinical")
 
@@ -39,6 +40,13 @@ class Flag:
         return "high" if self.concern(scores, classes) >= self.threshold else "below_threshold"
 
 
-def image_type_of(appearance: Array, rule: Array) -> str:
-    """`rule` is weights on the appearance, then a bias; it is positive for an ordinary photo."""
-    return IMAGE_TYPES[int(appearance @ rule[:-1] + rule[-1] > 0)]
+def type_features(sample: Sample) -> Array | None:
+    """The appearance, then any embedding. Early features alone key on a clinic's camera."""
+    if sample.appearance is None:
+        return None
+    return np.concatenate([sample.appearance, sample.features.get("embedding", ())], dtype="f4")
+
+
+def image_type_of(features: Array, rule: Array) -> str:
+    """`rule` is weights on the first `type_features`, then a bias; it is positive for a photo."""
+    return IMAGE_TYPES[int(features[: len(rule) - 1] @ rule[:-1] + rule[-1] > 0)]

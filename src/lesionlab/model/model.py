@@ -14,7 +14,7 @@ from lesionlab.core.errors import LesionlabError, some
 from lesionlab.core.files import AnyPath
 from lesionlab.core.traits import columns_for
 from lesionlab.core.types import Array
-from lesionlab.model.calibration import IMAGE_TYPES, Calibration, Flag, image_type_of
+from lesionlab.model.calibration import IMAGE_TYPES, Calibration, Flag, image_type_of, type_features
 from lesionlab.model.ensemble import averaging, member_folder
 from lesionlab.model.file import (
     BUNDLED,
@@ -193,8 +193,8 @@ class Model:
     def image_scores(self, sample: Sample) -> Array:
         """The calibrated scores without any input. This also sets the sample's image type."""
         assert sample.scores is not None
-        if self.type_rule is not None and sample.appearance is not None:
-            sample.image_type = image_type_of(sample.appearance, self.type_rule)
+        if self.type_rule is not None and (features := type_features(sample)) is not None:
+            sample.image_type = image_type_of(features, self.type_rule)
         return self.calibration_for(sample.image_type)(sample.scores)
 
     def calibration_for(self, image_type: str) -> Calibration:

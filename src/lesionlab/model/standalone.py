@@ -77,7 +77,8 @@ def _standalone(model: Model, step: TrimmedImageStep) -> Any:
     nodes[place].output[0] = inner.input[0].name
     if model.type_rule is None:  # any vector will do, since its weights are zero
         inner.node.append(onnx.helper.make_node("Identity", ["net_scores"], ["no_appearance"]))
-        next(node for node in nodes if "net_appearance" in node.input).input[0] = "no_appearance"
+        summary = next(node for node in nodes if "net_appearance" in node.input)
+        summary.input[:] = ["no_appearance"]
     if "mask" in step.provides():
         graph.output.append(
             onnx.helper.make_tensor_value_info("mask", onnx.TensorProto.BOOL, ["height", "width"])
@@ -131,4 +132,5 @@ def _calibration(model: Model) -> list[Any]:
     if "mask" in model.recipe.provides():  # as in `withhold_outline`
         others = 0 if model.lesion_free else -np.inf
         arrays["least_peaks"] = np.where(np.isin(model.classes, model.lesion_free), np.inf, others)
-    return [numpy_helper.from_array(np.array(a, np.float32), name) for name, a in arrays.items()]
+    columns = numpy_helper.from_array(np.arange(len(rule) - 1, dtype=np.int64), "type_columns")
+    return [columns, *(numpy_helper.from_array(np.array(a, "f4"), n) for n, a in arrays.items())]

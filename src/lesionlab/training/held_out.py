@@ -8,7 +8,7 @@ from lesionlab.core.types import Array, Mask
 from lesionlab.features.frame import second_region
 from lesionlab.images.geometry import shape_of
 from lesionlab.metrics.masks import mask_scores
-from lesionlab.model.calibration import image_type_of
+from lesionlab.model.calibration import image_type_of, type_features
 from lesionlab.pipeline.sample import Sample
 from lesionlab.segmentation.outline import fill_outline, trace_outline
 
@@ -17,6 +17,7 @@ from lesionlab.segmentation.outline import fill_outline, trace_outline
 class HeldOut:
     raw: Array
     appearance: Array | None
+    type_features: Array | None
     second_region: float
     jaccard: float
 
@@ -25,12 +26,18 @@ class HeldOut:
         assert sample.scores is not None
         second = 0.0 if sample.mask is None else second_region(sample.mask > 0)
         found = {} if truth is None else outline_scores(sample, truth)
-        return cls(sample.scores, sample.appearance, second, found.get("jaccard", np.nan))
+        return cls(
+            sample.scores,
+            sample.appearance,
+            type_features(sample),
+            second,
+            found.get("jaccard", np.nan),
+        )
 
     def image_type(self, rule: Array | None) -> str:
-        if rule is None or self.appearance is None:
+        if rule is None or self.type_features is None:
             return ""
-        return image_type_of(self.appearance, rule)
+        return image_type_of(self.type_features, rule)
 
 
 def outline_scores(sample: Sample, truth: Mask) -> dict[str, float]:

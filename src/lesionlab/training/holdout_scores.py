@@ -68,19 +68,21 @@ class Holdout:
         return fitted, scores
 
     def threshold(self, rows: Array, scores: Array) -> float | None:
-        """Melanoma must reach the target too, since carcinomas outnumber it and are easier."""
+        """Carcinomas outnumber melanoma and are easier, so its misses get a limit of their own."""
         concern, cancer = self.flag.concern(scores, self.classes), self.cancer[rows] == 1
         melanomas = [n for n, name in enumerate(self.classes) if _MELANOMA.search(class_key(name))]
+        target = self.flag.target_sensitivity
         thresholds = [
             flag_threshold(
-                concern[part],
-                self.data.lesions[rows][part],
-                self.sources[rows][part],
-                self.flag.target_sensitivity,
+                concern[part], self.data.lesions[rows][part], self.sources[rows][part], aim
             )
-            for part in (cancer, cancer & np.isin(self.labels[rows], melanomas))
+            for part, aim in (
+                (cancer, target),
+                # Twice the misses; the target itself would rest on one or two odd melanomas.
+                (cancer & np.isin(self.labels[rows], melanomas), max(target / 2, 2 * target - 1)),
+            )
         ]
-        return min((found for found in thresholds if found is not None), default=None)
+        return None if thresholds[0] is None else min(t for t in thresholds if t is not None)
 
     def floors(self, rows: Array, scores: Array) -> list[float] | None:
         single = self.labels[rows] >= 0

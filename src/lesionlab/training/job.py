@@ -39,6 +39,7 @@ class Job:
     # The exported form of the steps since the first fitted one.
     actions: list[Action] = field(default_factory=list)
     base: Model | None = None  # the model to fine-tune
+    distils: bool = False  # `base` only teaches, since the encoder is another
     known_groups: Array | None = None  # the rows whose group `base` has learned
     pending_holdout: int = 0  # rows to score afterwards, if more than its own holdout
     inputs: Sequence[str] = ()  # the columns that are scored beside the image

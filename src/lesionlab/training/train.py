@@ -48,6 +48,7 @@ def train(
     seed: int = 0,
     encoder: AnyPath | Sequence[AnyPath] | None = None,
     options: Mapping[str, Any] | None = None,
+    int8: bool = False,
     inputs: Sequence[str] | None = None,
     allow_giveaway: bool = False,
     folds: int | None = None,
@@ -78,9 +79,12 @@ def train(
     seed
         Seeds every random choice.
     encoder
-        A timm name or a local folder, or several for a stack.
+        A timm name or a local folder, or several for a stack. With `from_model`, it is taught by
+        that model.
     options
         Settings of the recipe to change, such as `{"network.size": [160, 224]}`.
+    int8
+        Store the network in 8-bit integers, which run faster, unless the holdout shows a loss.
     inputs
         Columns of the data to score beside the image, such as `["age", "sex", "site"]`.
     allow_giveaway
@@ -114,11 +118,10 @@ def train(
     budget = Budget.of(time_limit, epochs, started)
     check_folds(folds)
     base = None if from_model is None else as_model(from_model)
-    if base and (encoder or method != "default"):
-        raise LesionlabError(
-            "--from brings its own recipe and encoder; leave out --method and --encoder."
-        )
-    recipe = recipe_from(base, options) if base else as_recipe(method, options, encoder)
+    if base and method != "default":
+        raise LesionlabError("--from brings its own recipe; leave out --method.")
+    options = {**(options or {}), "network.int8": True} if int8 else options
+    recipe = recipe_from(base, options, encoder) if base else as_recipe(method, options, encoder)
     if out is not None:
         check_model_name(out := Path(out), [None if isinstance(from_model, Model) else from_model])
     data = as_dataset(data)
@@ -143,6 +146,7 @@ def train(
             job.lesion_free = choose_classes(lesion_free, job.classes, "--lesion-free")
             job.lesion_free_named = True
         job.images_to_refuse = sum(map(len, to_refuse.values()))
+        job.distils = bool(base and encoder)
         job.inputs, job.giveaway_inputs = inputs, giveaways
         flag = plan_flag(job.classes, concerning, target_sensitivity)
         (fits, first), *others = (

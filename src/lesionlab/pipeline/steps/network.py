@@ -38,6 +38,7 @@ class Network(TrimmedImageStep, ImageTrained):
     retention: Annotated[float, Ge(0)] = 1.0
     # Above 0, each lesion is shown twice, and this is the weight of making its scores agree.
     consistency: Annotated[float, Ge(0)] = 0.0
+    int8: bool = False  # becomes false if the holdout shows that it is worse
     most_epochs: Annotated[int, Ge(0)] = 0  # ends its training early; 0 sets no limit
     # Larger networks to train first and learn from: each a timm name and its learning rate.
     teachers: tuple[tuple[str, Annotated[float, Gt(0)]], ...] = ()

@@ -12,11 +12,13 @@ from lesionlab.core.progress import tracked
 from lesionlab.core.types import Array
 from lesionlab.features.frame import Frame, look_at_frame, plain_appearance
 from lesionlab.images.decode import read_image
+from lesionlab.model.calibration import type_features
 from lesionlab.model.input_check import LEAST_COLOUR
 from lesionlab.parallel.threads import ordered_map
 from lesionlab.pipeline.network_steps import TrimmedImageStep
 from lesionlab.pipeline.recipe import Recipe
 from lesionlab.pipeline.runner import run_steps, sample_of
+from lesionlab.pipeline.sample import Sample
 from lesionlab.pipeline.step import Action
 from lesionlab.pipeline.steps.network import Network
 from lesionlab.training.held_out import HeldOut
@@ -38,7 +40,8 @@ class _Look:
     frame: Frame
     colour: Array
     appearance: Array
-    old_appearance: Array | None  # to the model that was fine-tuned
+    features: Array  # the `type_features`, which begin with the appearance
+    old_features: Array | None  # to the model that was fine-tuned
 
 
 @dataclass
@@ -67,16 +70,23 @@ class _Looker:
         if frame.colour < LEAST_COLOUR:  # a colour cast would make grey itself look unusual
             image = np.dstack([image[..., 1]] * 3)
 
-        def through(actions: list[Action]) -> Array:
-            sample = run_steps(actions, sample_of(replace(decoded, image=image)))
-            assert sample.appearance is not None
-            return sample.appearance
+        def through(actions: list[Action]) -> Sample:
+            return run_steps(actions, sample_of(replace(decoded, image=image)))
 
+        if self.actions:
+            appearance, features = (
+                (sample := through(self.actions)).appearance,
+                type_features(sample),
+            )
+        else:
+            appearance = features = plain_appearance(look_at_frame(image))
+        assert appearance is not None and features is not None
         return _Look(
             frame.without_pixels(),
             np.array(cv2.mean(decoded.image)[:3]),
-            through(self.actions) if self.actions else plain_appearance(look_at_frame(image)),
-            through(base) if base else None,
+            appearance,
+            features,
+            type_features(through(base)) if base else None,
         )
 
 
@@ -86,10 +96,11 @@ def fit_check(
     """The manifest's `input_check`, and the parts."""
     has_network = held[0].appearance is not None
     actions = [*job.prepared.actions, *job.actions][: recipe.feature_step_count()]
-    old_rules = refusal_rules(job.base.check) if job.base else {}
+    base = None if job.distils else job.base  # another encoder's features mean something else
+    old_rules = refusal_rules(base.check) if base else {}
     old_rules = {reason: rule for reason, rule in old_rules.items() if reason not in refuse}
-    old_type_rule = job.base.type_rule if job.base else None
-    inherits = job.base and (old_rules or old_type_rule is not None)
+    old_type_rule = base.type_rule if base else None
+    inherits = old_rules or old_type_rule is not None
     looker = _Looker(job, actions if has_network else None, bool(refuse or old_rules))
     # Sources are drawn alike, so that a small clinic is as much at home as a large one.
     sizes = job.data.table.groupby("source")["source"].transform("size").to_numpy(float)
@@ -99,25 +110,28 @@ def fit_check(
     looks = looker.look_at(
         list(job.data.table["path"].iloc[rows]),
         None,
-        job.base.feature_actions() if job.base and inherits else [],
+        base.feature_actions() if base and inherits else [],
     )
-    new, old = np.array([k.appearance for k in looks]), np.array([k.old_appearance for k in looks])
-    appearances = new
+    new, old = np.array([k.features for k in looks]), np.array([k.old_features for k in looks])
+    features, width = new, len(looks[0].appearance)
     if has_network:
-        appearances = np.concatenate([new, np.array([seen.appearance for seen in held])])
+        features = np.concatenate([new, np.array([seen.type_features for seen in held])])
         rows = np.concatenate([rows, np.flatnonzero(job.holdout)])
     colours = np.array([look.colour for look in looks])
     numbers, parts = fit_appearance_rules(
-        appearances,
+        features[:, :width],
         job.data.groups[rows],
         {
             reason: np.array([look.appearance for look in looker.look_at(paths, colours, [])])
             for reason, paths in refuse.items()
         },
-        {reason: carry_over(rule, old, new) for reason, rule in old_rules.items()},
+        {
+            reason: carry_over(rule, old[:, :width], new[:, :width])
+            for reason, rule in old_rules.items()
+        },
     )
     parts = {f"check/{name}": part for name, part in parts.items()}
-    if has_network and (rule := fit_type_rule(appearances, job.image_types[rows])) is not None:
+    if has_network and (rule := fit_type_rule(features, job.image_types[rows])) is not None:
         parts["image_type"] = rule
     elif old_type_rule is not None:
         parts["image_type"] = carry_over(old_type_rule, old, new).astype(np.float32)

@@ -20,6 +20,7 @@ def carry_over(rule: Array, old: Array, new: Array) -> Array:
 
     It is changed as little as possible, since the images that it refuses are not at hand.
     """
+    rule = np.insert(rule, -1, np.zeros(new.shape[1] + 1 - len(rule)))  # it may weigh fewer
     centre, spread = new.mean(axis=0), new.std(axis=0) + 1e-6
     standard, drift = (new - centre) / spread, (old - new) @ rule[:-1]
     gram = standard.T @ standard + _RIDGE * np.eye(len(centre))

@@ -40,10 +40,10 @@ def fit_network(step: Network, job: Job) -> Fit:
     if isinstance(step, CloseUp) and job.example(0)[0].mask is None:
         step = replace(step, outline=False)  # it must not learn on crops that it will never get
     masks = step.outline and job.has_masks()
-    step = plan(step, job)
+    step, inherits = plan(step, job), None if job.distils else job.base
     encoder, name = create_encoder(
         step.encoder,
-        pretrained=step.pretrained and not job.base,
+        pretrained=step.pretrained and not inherits,
         drop_path=step.drop_path,
         size=step.size,
     )
@@ -64,12 +64,12 @@ def fit_network(step: Network, job: Job) -> Fit:
         frozen_stride=step.frozen_stride,
         lesion_pooling=step.pooling == "lesion",
     )
-    if job.base:
-        inherit_weights(network, job.base, job.classes, step.size)
+    if inherits:
+        inherit_weights(network, inherits, job.classes, step.size)
     example = resize(job.example(0)[0].image, step.size)
     task = TwinTask(job, step)
     known = [name for name in job.classes if job.base and find_class(name, job.base.classes)]
-    if job.base and known != job.classes:
+    if inherits and known != job.classes:
         fit_head(network, task)
     if step.retention and job.learned.any() and len(known) > 1:
         task = RetainingTask(job, step, known)
@@ -80,7 +80,13 @@ def fit_network(step: Network, job: Job) -> Fit:
         # By name, since a model file holds no paths.
         step = replace(step, teachers=tuple((timm_name(t), rate) for t, rate in step.teachers))
     (graph,), details = train_and_export(network, task, step, example, name)
-    return Fit(step, {"network": graph}, details | taught_by)
+    fit = Fit(step, {"network": graph}, details | taught_by)
+    if not step.int8:
+        return fit
+    # Only now, since it imports ONNX Runtime, whose telemetry the export has turned off.
+    from lesionlab.training.networks.quantising import in_int8
+
+    return in_int8(fit, job)
 
 
 def train_and_export(
@@ -133,7 +139,9 @@ def start_loop(
     closing = exports * _rehearse_closing(
         partial(exporter, network),
         example,
-        job.rows_to_score() + job.check_images() * (2 if job.base else 1) + job.images_to_refuse,
+        job.rows_to_score() * (3 if isinstance(step, Network) and step.int8 else 1)
+        + job.check_images() * (2 if job.base else 1)
+        + job.images_to_refuse,
     )
     if job.budget.seconds:
         job.closing_seconds += closing

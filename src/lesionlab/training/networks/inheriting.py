@@ -22,7 +22,8 @@ def inherit_weights(network: LesionNet, base: Model, classes: list[str], size: S
     """
     position = [step.name for step in base.recipe.steps].index("network")
     with blaming(base.name):
-        graph = onnx.load_model_from_string(base.parts[f"steps/{position}/network"]).graph
+        parts = base.parts_under(f"steps/{position}")  # an int8 network has its floats beside it
+        graph = onnx.load_model_from_string(parts.get("weights") or parts["network"]).graph
         if any(tensor.external_data for tensor in graph.initializer):
             raise ValueError("its weights lie in another file")
         stored = {t.name: torch.tensor(numpy_helper.to_array(t)) for t in graph.initializer}
