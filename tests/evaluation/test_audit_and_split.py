@@ -59,3 +59,19 @@ def test_a_written_split_loads_again(clinic, tmp_path, options, tested):
 def test_a_split_never_overwrites_the_labels(clinic):
     with pytest.raises(ll.LesionlabError, match="is an input"):
         ll.split(clinic, out=clinic / "labels.csv")
+
+
+def test_wrong_labels_come_first_by_the_probe_and_by_a_comparisons_folds(halves, tmp_path):
+    table = pd.concat([half.table for half in halves], ignore_index=True)
+    wrong = table.index[table["label"] == "naevus"][[0, 5, -1]]  # the last is a test row
+    table.loc[wrong, "label"] = "angioma"
+    data, planted = ll.Dataset(table), set(table["path"][wrong[:2]])
+    ll.compare(data, ["logistic-regression"], folds=3, out=tmp_path / "folds")
+    scores = tmp_path / "folds/predictions/logistic-regression.csv"
+    assert pd.read_csv(scores).groupby("group")["fold"].nunique().max() == 1
+    for predictions, within in ((scores, 2), (None, 6)):
+        ll.audit(data, predictions=predictions, out=tmp_path / "audit")
+        ranked = pd.read_csv(tmp_path / "audit/suspect_labels.csv")
+        assert set(ranked["image"]) == set(halves[0].table["path"])
+        assert planted <= set(ranked["image"][:within])
+    assert "angioma, looks like naevus" in (tmp_path / "audit/report.html").read_text()

@@ -9,6 +9,13 @@ import lesionlab
 from lesionlab.cli import options as shared
 from lesionlab.cli.terminal import showing_progress
 
+_cancers = option(
+    "--concerning",
+    metavar="CLASS,...",
+    callback=shared.parsed(shared.class_list),
+    help="The classes that count as cancer. Default: the model's, or known cancers.",
+)
+
 
 def _conclude(report: object, out: str, *, incomplete: bool) -> None:
     print(f"{report}\n\nResults are in {out}.")
@@ -19,7 +26,9 @@ def _conclude(report: object, out: str, *, incomplete: bool) -> None:
 @shared.with_data
 @shared.out_folder
 @shared.model
-@option("--predictions", metavar="FILE", help="A table with columns p_<class> or <class>.")
+@option(
+    "--predictions", metavar="FILE", help="A table with columns p_<class> or <class>, or diagnosis."
+)
 @option("--predicted-masks", metavar="DIR", help="A folder of masks.")
 @option(
     "--by", multiple=True, metavar="COLUMN", help="Also give results for each value of this column."
@@ -27,8 +36,9 @@ def _conclude(report: object, out: str, *, incomplete: bool) -> None:
 @option(
     "--prevalence",
     type=float,
-    help="The share of concerning lesions to state predictive values at.",
+    help="The share of concerning lesions to state predictive values and net benefit at.",
 )
+@_cancers
 @shared.classes
 @shared.allow_overlap
 @shared.views
@@ -47,9 +57,11 @@ def evaluate(data: Any, **options: Any) -> None:
     "methods",
     multiple=True,
     required=True,
-    help="A recipe, preset, .toml, .lesion or prediction table; repeat it.",
+    help="A recipe, preset, .toml, .lesion, or table of predictions or diagnoses; repeat it.",
 )
+@option("--baseline", metavar="NAME", help="Test every other method against this one.")
 @option("--folds", type=int, help="Cross-validate over the rows that are not test.")
+@_cancers
 @shared.training
 @shared.allow_overlap
 @shared.scheduler
@@ -63,10 +75,11 @@ def compare(data: Any, **options: Any) -> None:
 @command
 @shared.with_data
 @shared.out_folder
-def audit(data: Any, out: str) -> None:
-    """Find repeats, leaks, conflicts and bad files."""
+@option("--predictions", metavar="FILE", help="Rank the labels by these out-of-fold scores.")
+def audit(data: Any, out: str, predictions: str | None) -> None:
+    """Find repeats, leaks, conflicts, likely wrong labels and bad files."""
     with showing_progress() as progress:
-        found = lesionlab.audit(data, out=out, progress=progress)
+        found = lesionlab.audit(data, out=out, predictions=predictions, progress=progress)
     _conclude(found, out, incomplete=found.unreadable > 0)
 
 

@@ -23,7 +23,8 @@ from lesionlab.core.types import Array
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.datasets.file_index import FileIndex
 from lesionlab.datasets.id_columns import LESION_COLUMNS, PATIENT_COLUMNS
-from lesionlab.datasets.tables import IMAGE_COLUMNS, find_column, numbers, read_table
+from lesionlab.datasets.label_sets import members
+from lesionlab.datasets.tables import IMAGE_COLUMNS, find_column, numbers, per_value, read_table
 
 _SCORE = r"(?:p|prob|proba|probability|score|logit|pred)"
 _MARKED = re.compile(rf"{_SCORE}(?:[_ .:](.+)| ?\((.+)\))|(.+)[_ ]{_SCORE}", re.IGNORECASE)
@@ -42,25 +43,33 @@ class Predictions:
     classes: list[str]
     scores: Array  # a row per image of the data
     flags: list[str]  # from a `flag` column such as ours, else `not_assessed`
+    possible: list[list[str]]  # from a `possible` column, else empty
+    equal_priors: bool  # whether a `prior` column says so
 
 
-def read_predictions(path: Path, data: Dataset) -> Predictions:
-    """Scores in columns `p_<class>` or `<class>`. Every image of `data` must have its row."""
-    table = read_table(path)
+def has_scores(table: pd.DataFrame, data: Dataset, path: Path) -> bool:
+    """Whether some column of scores has a number, judged by rows from all over the table."""
+    numeric = _as_numbers(table[:: len(table) // 200 + 1]).dropna(axis=1, how="all")
+    return bool(_score_columns(numeric, data, path) or _lone_column(numeric, data.classes))
+
+
+def read_predictions(path: Path, data: Dataset, table: pd.DataFrame | None = None) -> Predictions:
+    """Scores in columns `p_<class>` or `<class>`. Every image of `data` must have its row.
+
+    `table` is the file's content, if that has been read.
+    """
+    table = read_table(path) if table is None else table
     key, positions = _match_rows(table, data, path)
     cells = table.iloc[positions].drop(columns=key)
-    cells = cells.drop(columns=find_column(cells, PATIENT_COLUMNS) or [])
-    cells = cells.drop(columns=find_column(cells, LESION_COLUMNS) or [])
-    # All at once, since one cell may show what a comma means in the others.
-    values = numbers(pd.Series(cells.to_numpy().ravel(), dtype=str)).to_numpy()
-    numeric = pd.DataFrame(values.reshape(cells.shape), cells.index, cells.columns)
+    numeric = _as_numbers(cells)
     columns = _score_columns(numeric, data, path) or _lone_column(numeric, data.classes)
     if len(columns) < 2 and not (
         len(data.classes) == 2 and columns and set(columns.values()) <= set(data.classes)
     ):
         raise LesionlabError(
             f"{path} needs a column of scores per class, named p_<class> or <class> "
-            f"({some(data.classes, 12)}); it has {some(table.columns, 12)}."
+            f"({some(data.classes, 12)}), or a column `diagnosis`; it has "
+            f"{some(table.columns, 12)}."
         )
     scores = numeric[list(columns)].to_numpy()
     if len(bad := np.argwhere(~np.isfinite(scores))):
@@ -73,9 +82,27 @@ def read_predictions(path: Path, data: Dataset) -> Predictions:
     if len(classes) == 1:
         classes += [name for name in data.classes if name not in classes]
         scores = np.column_stack([scores, 1 - scores])
-    flags = cells[column] if (column := find_column(cells, ["flag"])) else [""] * len(cells)
-    words = [plain(flag).replace(" ", "_") for flag in flags]
-    return Predictions(classes, scores, [w if w in FLAG_WORDS else "not_assessed" for w in words])
+
+    def words(name: str) -> pd.Series:
+        column = find_column(cells, [name])
+        return cells[column] if column else pd.Series("", cells.index)
+
+    flags = per_value(words("flag"), lambda flag: plain(flag).replace(" ", "_"))
+    return Predictions(
+        classes,
+        scores,
+        flags.where(flags.isin(FLAG_WORDS), "not_assessed").tolist(),
+        per_value(words("possible"), lambda text: members(text, classes)).tolist(),
+        bool((per_value(words("prior"), plain) == "equal").all()),
+    )
+
+
+def _as_numbers(cells: pd.DataFrame) -> pd.DataFrame:
+    cells = cells.drop(columns=find_column(cells, PATIENT_COLUMNS) or [])
+    cells = cells.drop(columns=find_column(cells, LESION_COLUMNS) or [])
+    # All at once, since one cell may show what a comma means in the others.
+    values = numbers(pd.Series(cells.to_numpy().ravel(), dtype=str)).to_numpy()
+    return pd.DataFrame(values.reshape(cells.shape), cells.index, cells.columns)
 
 
 def _match_rows(table: pd.DataFrame, data: Dataset, path: Path) -> tuple[str, list[int]]:

@@ -5,17 +5,19 @@ from pathlib import Path
 
 import numpy as np
 
-from lesionlab.core.errors import LesionlabError, UnreadableImageError
+from lesionlab.core.errors import LesionlabError, UnreadableImageError, some
 from lesionlab.core.files import AnyPath, check_writable
 from lesionlab.core.progress import Progress, silent, tracked
 from lesionlab.core.types import Array, Mask
 from lesionlab.datasets.dataset import Dataset
-from lesionlab.datasets.frames import Table, as_file
+from lesionlab.datasets.frames import Table
 from lesionlab.datasets.label_sets import label_indices
 from lesionlab.datasets.loading import as_dataset
-from lesionlab.datasets.predictions import read_predictions
 from lesionlab.datasets.rows import Row, rows_of
-from lesionlab.evaluation.report import Evaluation, Outcome, check_by, evaluation_outputs
+from lesionlab.evaluation.outcomes import Outcome, Run
+from lesionlab.evaluation.report import Evaluation, evaluation_outputs
+from lesionlab.evaluation.scoring import check_by
+from lesionlab.evaluation.tables import runs_of_table
 from lesionlab.features.frame import Frame, look_at_frame
 from lesionlab.images.decode import read_image, read_mask
 from lesionlab.images.fingerprint import fingerprint
@@ -30,6 +32,7 @@ from lesionlab.pipeline.runner import sample_of
 from lesionlab.pipeline.sample import Sample
 from lesionlab.training.held_out import outline_scores
 from lesionlab.training.leakage import overlap_notes, read_seen_rows, seen_rows
+from lesionlab.training.operating_point import plan_flag
 
 _GLANCE = 16  # images
 
@@ -44,6 +47,7 @@ def evaluate(
     classes: Sequence[str] | None = None,
     by: str | Sequence[str] = (),
     prevalence: float | None = None,
+    concerning: Sequence[str] | None = None,
     allow_overlap: bool = False,
     views: int = 1,
     progress: Progress = silent,
@@ -57,17 +61,21 @@ def evaluate(
     data
         A data set, a folder, a label table or a DataFrame.
     predictions
-        A table or DataFrame with an image column and a column of scores for each class.
+        A table or DataFrame with an image column and a column of scores for each class, or a
+        reader's column `diagnosis`.
     predicted_masks
         A folder of masks.
     out
-        A folder for `metrics.json`, `predictions.csv` and `report.html`.
+        A folder for `metrics.json`, `predictions.csv`, `cohort.csv`, `methods.md`, `figures/` and
+        `report.html`.
     classes
         Score among these classes only. The flag still rests on all.
     by
         A column, or several, for each of whose values the results are given too.
     prevalence
-        The share of concerning lesions at which to state predictive values.
+        The share of concerning lesions at which to state predictive values and the decision curve.
+    concerning
+        The classes that count as cancer. The default is the model's, or the known cancers.
     allow_overlap
         Score even images that trained the model.
     views, progress
@@ -89,37 +97,40 @@ def evaluate(
         raise LesionlabError(
             f"--prevalence must lie between 0 and 1, such as 0.05, not {prevalence}."
         )
-    data = as_dataset(data, files=not has_table).for_testing()
+    whole = as_dataset(data, files=not has_table)
+    data = whole.for_testing()
     by, table_file = check_by(data, by), predictions if is_path(predictions) else None
     if out is not None:
         check_writable(Path(out), folder=True)
         evaluation_outputs(out, data, [table_file, *data.tables])
     if has_table or predicted_masks:
-        scored, outcomes = (
-            outcomes_of_table(predictions, data, classes)
-            if predictions is not None
-            else ([], [Outcome() for _ in range(len(data))])
-        )
-        if predicted_masks:
-            _score_masks(Path(predicted_masks), data, outcomes, progress)
         name = Path(table_file or predicted_masks or "the DataFrame").name
-        found = Evaluation(data, outcomes, scored, name, by=by, prevalence=prevalence)
+        run, *others = (
+            runs_of_table(predictions, name, data, whole, classes)
+            if predictions is not None
+            else [Run(name, [Outcome() for _ in range(len(data))])]
+        )
+        if others:
+            raise LesionlabError(
+                f"The table holds several readers ({some(r.name for r in (run, *others))}); "
+                "give it to `compare` as a --method."
+            )
+        run.concerning = _cancers(concerning, run.classes) or run.concerning
+        if predicted_masks:
+            _score_masks(Path(predicted_masks), data, run.outcomes, progress)
     else:
         model = as_model(model)
-        outcomes, notes = outcomes_of_model(model, data, allow_overlap, views, progress, classes)
-        found = Evaluation(
-            data,
-            outcomes,
-            among(classes, model.classes),
-            model.name,
-            concerning=model.flag.concerning,
-            by=by,
-            prevalence=prevalence,
-            notes=notes,
-        )
+        cancers = _cancers(concerning, model.classes)
+        run = run_of_model(model, data, allow_overlap, views, progress, classes)
+        run.concerning = cancers or run.concerning
+    found = Evaluation(data, run, whole=whole, by=by, prevalence=prevalence)
     if out is not None:
         found.save(out)
     return found
+
+
+def _cancers(given: Sequence[str] | None, classes: Sequence[str]) -> Sequence[str]:
+    return plan_flag(classes, given, 0.95).concerning if given else ()
 
 
 def outcome_of(model: Model, sample: Sample, frame: Frame, truth: Mask | None) -> Outcome:
@@ -131,14 +142,14 @@ def outcome_of(model: Model, sample: Sample, frame: Frame, truth: Mask | None) -
     return Outcome(scores.tolist(), flag, status, reason, outline, sample.image_type)
 
 
-def outcomes_of_model(
+def run_of_model(
     model: Model,
     data: Dataset,
     allow_overlap: bool,
     views: int,
     progress: Progress,
     classes: Sequence[str] | None = None,
-) -> tuple[list[Outcome], list[str]]:
+) -> Run:
     analyzer = Analyzer(model, Prior.of("equal", model), views=views, among=classes)
     label_indices(data.table["label"], analyzer.classes, "--classes" if classes else "The model")
     decode = analyzer.decode
@@ -167,27 +178,16 @@ def outcomes_of_model(
     notes = overlap_notes(model, data, seen, allowed=allow_overlap)
     if model.manifest["training"]["leaky"]:
         notes.insert(0, "LEAKY: the model was trained without grouping.")
-    return [outcome for outcome, _ in done], notes
-
-
-def outcomes_of_table(
-    table: Table, data: Dataset, classes: Sequence[str] | None = None
-) -> tuple[list[str], list[Outcome]]:
-    labelled = (data.table["label"] != "").to_numpy()
-    if not labelled.any():
-        raise LesionlabError(
-            "These images have no labels to score the predictions against; "
-            "name a table with --labels."
-        )
-    with as_file(table) as path:
-        found = read_predictions(path, data.subset(labelled))
-        chosen = among(classes, found.classes)
-        label_indices(data.table["label"], chosen, "--classes" if classes else str(path))
-    scores = found.scores[:, [found.classes.index(name) for name in chosen]]
-    if classes and (scores >= 0).all():
-        scores = scores / scores.sum(axis=1, keepdims=True).clip(1e-300)
-    rows = zip(scores.tolist(), found.flags, strict=True)
-    return chosen, [Outcome(*next(rows)) if known else Outcome() for known in labelled]
+    return Run(
+        model.name,
+        [outcome for outcome, _ in done],
+        among(classes, model.classes),
+        model.flag.concerning,
+        equal_priors=True,
+        leaks=notes,
+        manifest=model.manifest,
+        views=views,
+    )
 
 
 def _score_masks(folder: Path, data: Dataset, outcomes: list[Outcome], progress: Progress) -> None:

@@ -82,6 +82,36 @@ def share_interval(hits: Array, groups: Array) -> list[float] | None:
     return exact_interval(float(hits.mean()), effective_count(hits, groups))
 
 
+def share_difference(
+    hits: Array, groups: Array, first: Array, second: Array
+) -> tuple[float | None, list[float] | None]:
+    """The share of hits in the `first` rows less that in the `second`, with MOVER's interval.
+
+    A group may have rows in both, as a lesion has photos of both types.
+    """
+    if not first.any() or not second.any():
+        return None, None
+    shares = [float(hits[rows].mean()) for rows in (first, second)]
+    ours, theirs = (share_interval(hits[rows], groups[rows]) for rows in (first, second))
+    if ours is None or theirs is None:
+        return shares[0] - shares[1], None
+    numbers = np.unique(groups, return_inverse=True)[1]
+    one, other = (
+        np.bincount(numbers, (hits - share) * rows)
+        for share, rows in zip(shares, (first, second), strict=True)
+    )
+    correlation = one @ other / (np.linalg.norm(one) * np.linalg.norm(other) + 1e-300)
+    below, above = (
+        float(np.sqrt(max(0.0, a**2 + b**2 - 2 * correlation * a * b)))
+        for a, b in zip(
+            np.abs(np.array(ours) - shares[0]),
+            np.abs(np.array(theirs) - shares[1])[::-1],
+            strict=True,
+        )
+    )
+    return (gap := shares[0] - shares[1]), [gap - below, gap + above]
+
+
 def ratio(top: Array, bottom: Array) -> Array:
     return np.divide(top, bottom, out=np.full(np.shape(top), np.nan), where=bottom > 0)
 

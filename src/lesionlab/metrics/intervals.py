@@ -3,7 +3,7 @@
 Resampling alone fails there: it cannot draw an error that the sample does not hold.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.special import betaincinv, stdtrit
@@ -54,14 +54,27 @@ def auc_interval(auc: float, positives: int, negatives: int, resampled: float) -
 
     reach = stdtrit(positives + negatives - 1, _TAIL) ** 2 * inflation
 
+    return _span_where(lambda area: (area - auc) ** 2 < reach * variance(area), auc)
+
+
+def part_interval(part: Array, rest: Array) -> list[float]:
+    """Of part / (part + rest), each an independent value with its lower and upper limit (MOVER)."""
+
+    def fits(share: float) -> bool:
+        gap = (1 - share) * part[0] - share * rest[0]
+        ours, theirs = (1, 2) if gap > 0 else (2, 1)
+        reach = np.hypot((1 - share) * (part[ours] - part[0]), share * (rest[theirs] - rest[0]))
+        return bool(abs(gap) <= reach)
+
+    return _span_where(fits, float(part[0] / (part[0] + rest[0])))
+
+
+def _span_where(fits: Callable[[float], bool], value: float) -> list[float]:
     def bound(outside: float) -> float:
-        inside = auc
+        inside = value
         for _ in range(_BISECTIONS):
             middle = (inside + outside) / 2
-            if (middle - auc) ** 2 < reach * variance(middle):
-                inside = middle
-            else:
-                outside = middle
+            inside, outside = (middle, outside) if fits(middle) else (inside, middle)
         return inside
 
     return [bound(0.0), bound(1.0)]

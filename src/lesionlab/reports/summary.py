@@ -4,49 +4,86 @@ from collections.abc import Mapping
 from typing import Any
 
 from lesionlab.core.classes import describe_class
-from lesionlab.core.text import HEADLINES, columns, figure
+from lesionlab.core.text import HEADLINES, columns, figure, printable
+
+_RATES = ("sensitivity", "specificity")
+
+
+def p_value(p: float | None) -> str:
+    """
+    >>> p_value(0.04321), p_value(1e-9), p_value(None)
+    ('0.043', '<0.001', '-')
+    """
+    return "-" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def evaluation_text(metrics: Mapping[str, Any]) -> str:
     rows = [[title, figure(metrics, name)] for name, title in HEADLINES.items() if name in metrics]
-    rows += [
-        [f"Flag {n}", figure(metrics["flag"], n)]
-        for n in ("sensitivity", "specificity")
-        if "flag" in metrics
-    ]
+    if flag := metrics.get("flag"):
+        rule = "Flag" if flag["rule"] == "flag" else "Cancer"
+        rows += [[f"{rule} {name}", figure(flag, name)] for name in _RATES]
+    for point in metrics.get("cancer", {}).get("operating_points", ()):
+        free = next(name for name in _RATES if name != point["fixed"])
+        if point["at"] == (0.9 if free == "sensitivity" else 0.95):
+            title = f"{free.capitalize()} at {point['at']:.0%} {point['fixed']}"
+            rows.append([title, figure(point, free)])
+    if possible := metrics.get("possible"):
+        rows.append(["Possible classes hold the truth", figure(possible, "coverage")])
+        rows.append(["Possible classes, mean number", figure(possible, "mean_size")])
     blocks = [
         f"{metrics['images']:,} images in {metrics['groups']:,} groups, "
         f"with 95% intervals\n{columns(rows)}"
     ]
-    if "per_class" in metrics:
-        blocks.append(
-            columns(
-                [["Class", "Images", "Sensitivity", "Specificity", "AUC"]]
-                + [
-                    [
-                        describe_class(c),
-                        r["images"],
-                        *(figure(r, n) for n in ("sensitivity", "specificity", "auc")),
-                    ]
-                    for c, r in metrics["per_class"].items()
-                ]
-            )
-        )
+    blocks += [_by_class(metrics)] if "per_class" in metrics else []
     for column, parts in metrics.get("by", {}).items():
-        shown = [name for name in ("balanced_accuracy", "macro_auc", "jaccard") if name in metrics]
-        blocks.append(
-            columns(
-                [[f"By {column}", "Images", *(HEADLINES[n] for n in shown)]]
-                + [
-                    [value, r["images"], *(figure(r, n) for n in shown)]
-                    for value, r in parts.items()
-                ]
-            )
-        )
+        blocks.append(_by_subgroup(column, parts, metrics))
+        blocks += [_flag_by_subgroup(column, parts)] if "flag" in metrics else []
     refused = metrics["refusals"]["count"]
     notes = (
         [f"The input check would refuse {refused:,} images; they are scored all the same."]
         if refused
         else []
     )
-    return "\n\n".join(filter(None, [*blocks, "\n".join(notes + metrics["notes"])]))
+    return "\n\n".join(filter(None, [*blocks, "\n".join(map(printable, notes + metrics["notes"]))]))
+
+
+def _by_class(metrics: Mapping[str, Any]) -> str:
+    covered = metrics.get("possible", {}).get("by_class")
+    return columns(
+        [["Class", "Images", "Sensitivity", "Specificity", "AUC", *["In possible"] * bool(covered)]]
+        + [
+            [
+                describe_class(name),
+                row["images"],
+                *(figure(row, n) for n in (*_RATES, "auc")),
+                *([figure(covered.get(name, {}), "coverage")] if covered else []),
+            ]
+            for name, row in metrics["per_class"].items()
+        ]
+    )
+
+
+def _by_subgroup(column: str, parts: Mapping[str, Any], metrics: Mapping[str, Any]) -> str:
+    shown = [n for n in ("balanced_accuracy", "macro_auc", "cancer_auc", "jaccard") if n in metrics]
+    return columns(
+        [[f"By {column}", "Images", *(HEADLINES[n] for n in shown)]]
+        + [[value, r["images"], *(figure(r, n) for n in shown)] for value, r in parts.items()]
+    )
+
+
+def _flag_by_subgroup(column: str, parts: Mapping[str, Any]) -> str:
+    rest = "Against the rest"
+    return columns(
+        [[f"Flag by {column}", "Cancers", "Sensitivity", rest, "Benign", "Specificity", rest]]
+        + [
+            [
+                value,
+                *(
+                    cell
+                    for name, count in zip(_RATES, ("cancers", "benign"), strict=True)
+                    for cell in (flag[count], figure(flag, name), flag[f"{name}_verdict"])
+                ),
+            ]
+            for value, flag in ((value, part["flag"]) for value, part in parts.items())
+        ]
+    )

@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 import numpy as np
 import pandas as pd
 
-from lesionlab.core.errors import UnreadableImageError, UnusableMaskError, some
+from lesionlab.core.errors import UnreadableImageError, UnusableMaskError
 from lesionlab.core.files import (
     AnyPath,
     check_writable,
@@ -22,17 +22,21 @@ from lesionlab.core.progress import Progress, silent
 from lesionlab.core.text import columns
 from lesionlab.datasets.copies import survey
 from lesionlab.datasets.dataset import Dataset
+from lesionlab.datasets.frames import Table
 from lesionlab.datasets.groups import recorded_groups
 from lesionlab.datasets.labels import states_the_label
 from lesionlab.datasets.loading import load_dataset
 from lesionlab.datasets.partition import partition
 from lesionlab.datasets.repeats import find_repeats
 from lesionlab.datasets.strata import strata
+from lesionlab.evaluation.audit.suspects import Suspect, find_suspects
 from lesionlab.images.decode import read_mask
+from lesionlab.images.sources import is_path
 from lesionlab.parallel.threads import ordered_map
 
 _TELLING = 0.15  # share of the way from chance to a perfect balanced accuracy
 _PAIRS_SHOWN = 120
+_SUSPECTS_SHOWN = 30
 
 
 class Pair(TypedDict):
@@ -47,7 +51,10 @@ class Pair(TypedDict):
 
 @dataclass
 class Audit:
-    """`pairs` are repeats; `findings` maps each kind of problem to its cases."""
+    """`pairs` are repeats; `findings` maps each kind of problem to its cases.
+
+    `suspects` ranks the labels outside the test rows, the likeliest to be wrong first.
+    """
 
     summary: str
     classes: dict[str, dict[str, int]]
@@ -56,6 +63,8 @@ class Audit:
     unreadable: int = 0
     folders: Sequence[str] = ()  # of the images
     left_out: Sequence[tuple[str, list[str]]] = ()
+    suspects: Sequence[Suspect] = ()
+    suspects_note: str = ""  # where their scores came from, or why there are none
 
     def counts(self) -> list[list[Any]]:
         return [
@@ -69,7 +78,13 @@ class Audit:
         ]
 
     def __repr__(self) -> str:
-        return columns(self.counts())
+        rows = [[s["image"], s["label"], s["suggested"]] for s in self._doubted()[:5]]
+        doubted = columns([["Labels to check first", "Label", "Looks like"], *rows]) if rows else ""
+        return "\n\n".join(filter(None, [columns(self.counts()), doubted, self.suspects_note]))
+
+    def _doubted(self) -> list[Suspect]:
+        first = self.suspects[:_SUSPECTS_SHOWN]
+        return [case for case in first if case["suggested_score"] > case["label_score"]]
 
     def html(self) -> str:
         from lesionlab.inference.gallery import thumbnail
@@ -79,7 +94,8 @@ class Audit:
             dict(pair) | {"pictures": [thumbnail(pair["first"]), thumbnail(pair["second"])]}
             for pair in self.pairs[:_PAIRS_SHOWN]
         ]
-        return render("audit.html", audit=self, shown=shown)
+        doubted = [dict(case) | {"picture": thumbnail(case["image"])} for case in self._doubted()]
+        return render("audit.html", audit=self, shown=shown, doubted=doubted)
 
     def _repr_html_(self) -> str:
         from lesionlab.reports.pages import in_frame
@@ -87,9 +103,12 @@ class Audit:
         return in_frame(self.html())
 
     def save(self, out: AnyPath) -> None:
-        """Write `pairs.csv`, `audit.json` and `report.html`."""
+        """Write `pairs.csv`, `suspect_labels.csv`, `audit.json` and `report.html`."""
         with _outputs(out, self.folders).writing():
             write_csv(Path(out) / "pairs.csv", list(Pair.__annotations__), self.pairs)
+            write_csv(
+                Path(out) / "suspect_labels.csv", list(Suspect.__annotations__), self.suspects
+            )
             write_json(
                 Path(out) / "audit.json",
                 {
@@ -104,14 +123,18 @@ class Audit:
 
 def _outputs(out: AnyPath, folders: Sequence[str], inputs: Sequence[Path] = ()) -> Outputs:
     check_writable(Path(out), folder=True)
-    files = [Path(out) / name for name in ("pairs.csv", "audit.json", "report.html")]
-    return Outputs("audit", files, folders, inputs=inputs)
+    names = ("pairs.csv", "suspect_labels.csv", "audit.json", "report.html")
+    return Outputs("audit", [Path(out) / name for name in names], folders, inputs=inputs)
 
 
 def audit(
-    data: Dataset | AnyPath, *, out: AnyPath | None = None, progress: Progress = silent
+    data: Dataset | AnyPath,
+    *,
+    out: AnyPath | None = None,
+    predictions: Table | None = None,
+    progress: Progress = silent,
 ) -> Audit:
-    """Look for repeats, leaks, conflicts and bad files before anything is trained.
+    """Look for repeats, leaks, conflicts, wrong labels and bad files before anything is trained.
 
     Parameters
     ----------
@@ -119,14 +142,17 @@ def audit(
         A folder, a label table, or a data set. Load that with `strict=False` to have a leaky split
         or a conflict reported.
     out
-        A folder for `pairs.csv`, `audit.json` and `report.html`.
+        A folder for `pairs.csv`, `suspect_labels.csv`, `audit.json` and `report.html`.
+    predictions
+        Out-of-fold scores to rank the labels by, such as `compare` writes with `folds`. The default
+        is a quick probe on the bundled network's features.
     progress
         As for `analyze`.
 
     Returns
     -------
     Audit
-        The repeats and the findings.
+        The repeats, the findings and the ranked labels.
 
     Examples
     --------
@@ -137,7 +163,9 @@ def audit(
     paths, labels = list(table["path"]), list(table["label"])
     folders = folders_of(paths)
     if out is not None:
-        _outputs(out, folders, data.tables)
+        _outputs(
+            out, folders, [*data.tables, *([Path(predictions)] if is_path(predictions) else [])]
+        )
     found, groups = survey(paths, progress), recorded_groups(table)
     kinds = {"same lesion": find_repeats(paths, found, progress=progress), "copy": found.copies()}
     repeats = {(min(p), max(p)): kind for kind, rows in kinds.items() for p in rows.tolist()}
@@ -158,15 +186,12 @@ def audit(
         key=lambda p: (not p["across_split"], p["first_label"] == p["second_label"], p["recorded"])
     )
     labelled = table[table["label"] != ""]
-    lesions = labelled.groupby(data.lesions[table["label"] != ""])
-    mixed = labelled[lesions["label"].transform("nunique") > 1].groupby(["patient", "lesion"])
     readable = [path if row not in found.unreadable else "" for row, path in enumerate(paths)]
     masks = ordered_map(lambda row: _mask_problem(*row), zip(table["mask"], readable, strict=True))
     findings = {
         "Patients or lesions across the split": data.across_sides(),
         "Conflicting labels": [
             *data.conflicts,
-            *(f"Lesion {lesion} is {some(rows['label'].unique())}" for (_, lesion), rows in mixed),
             *(
                 f"{p['first']} is {p['first_label']}, but its repeat {p['second']} is "
                 f"{p['second_label']}"
@@ -187,8 +212,17 @@ def audit(
         name: {"images": int(by_class.size()[name]), "groups": int(by_class.nunique()[name])}
         for name in data.classes
     }
+    suspects, note = find_suspects(data, found, np.array([*repeats], int), predictions, progress)
     result = Audit(
-        data.summary(), classes, pairs, findings, len(found.unreadable), folders, data.left_out
+        data.summary(),
+        classes,
+        pairs,
+        findings,
+        len(found.unreadable),
+        folders,
+        data.left_out,
+        suspects,
+        note,
     )
     if out is not None:
         result.save(out)

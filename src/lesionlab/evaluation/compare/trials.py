@@ -4,6 +4,7 @@ import hashlib
 import json
 import shutil
 import time
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -19,7 +20,7 @@ from lesionlab.core.types import Array
 from lesionlab.core.version import __version__
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.evaluation.evaluate import outcome_of
-from lesionlab.evaluation.report import Outcome
+from lesionlab.evaluation.outcomes import Outcome
 from lesionlab.images.decode import read_image, read_mask
 from lesionlab.model.model import Model
 from lesionlab.parallel.threads import ordered_map
@@ -79,6 +80,7 @@ class Trials:
     seed: int
     device: str
     keep_models: bool
+    concerning: Sequence[str] | None = None
     progress: Progress = silent
     # Shared between folds where they run in one process.
     stores: Stores | None = None
@@ -102,6 +104,7 @@ class Trials:
         table = self.data.table
         stamps = [file_stamp(path) for path in (*table["path"], *table["mask"])]
         sides = [self.data.groups.tolist(), table["split"].tolist(), stamps, __version__]
+        sides += [list(self.concerning)] if self.concerning else []
         return self.folder / hashlib.sha256(json.dumps([name, sides]).encode()).hexdigest()[:16]
 
     def _trial(
@@ -152,7 +155,9 @@ class Trials:
         fitted = fit_steps(recipe, job, fits)
         if budget.stop.is_set():
             raise KeyboardInterrupt
-        model = finish(recipe, fitted, job, plan_flag(job.classes, None, 0.95), {}, checks)
+        model = finish(
+            recipe, fitted, job, plan_flag(job.classes, self.concerning, 0.95), {}, checks
+        )
         seconds = budget.elapsed() + reused
         if self.keep_models:
             try:

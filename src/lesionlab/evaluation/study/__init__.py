@@ -1,0 +1,1 @@
+"""What a journal asks for beside the figures."""

@@ -1,0 +1,99 @@
+"""What a model's manifest says, as sentences of a paper's methods."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from lesionlab.core.classes import describe_class
+from lesionlab.evaluation.outcomes import Run
+from lesionlab.evaluation.study.references import References
+from lesionlab.model.card import card_of
+from lesionlab.model.manifest import Credit, Manifest
+from lesionlab.reports.markdown import listed, literal
+
+
+def named_classes(names: Sequence[str]) -> str:
+    return listed(literal(describe_class(name)) for name in names)
+
+
+def versions_text(libraries: Mapping[str, str]) -> str:
+    return listed(literal(f"{name} {version}") for name, version in libraries.items())
+
+
+def collections_text(collections: Sequence[Credit], references: References) -> str:
+    return listed(
+        f"{c['images']:,} images"
+        + (
+            " from no public collection that lesionlab knows" * (len(collections) > 1)
+            if c["name"] == "own images"
+            else f" of {literal(c['name'])}{references.cite(c['name'])}"
+            + f" ({literal(c['credit'])})" * (c["name"] == "ISIC Archive")
+        )
+        for c in collections
+    )
+
+
+def model_sentences(manifest: Manifest, run: Run, references: References) -> Iterator[str]:
+    card, recipe, training = card_of(manifest), manifest["recipe"], manifest["training"]
+    steps = listed(literal(step["step"]) for step in recipe["steps"])
+    yield f"The model follows the recipe {literal(recipe['name'])}, which consists of: {steps}."
+    if card["network"]:
+        size = " at {} x {} pixels".format(*card["input_size"]) if card["input_size"] else ""
+        yield f"Its encoder is {literal(card['network'])}{literal(size)}."
+    yield f"It scores {named_classes(manifest['classes'])}."
+    yield (
+        f"Its training data, with that of any model that it builds on, was "
+        f"{collections_text(manifest['data'], references)}."
+    )
+    epochs = [f"{step['epochs']} epochs" for step in training["steps"] if "epochs" in step]
+    yield (
+        f"Its own training used {training['images']:,} images"
+        + (f" for {literal(listed(epochs))}" if epochs else "")
+        + f", with seed {literal(training['seed'])}"
+        + ", and was interrupted" * training["interrupted"]
+        + "."
+    )
+    yield (
+        f"Scores were calibrated for equal class priors on {manifest['holdout']['images']:,} "
+        "held-out images"
+        + ", separately for dermoscopic and clinical ones" * bool(manifest["image_types"])
+        + ", and so are not risks."
+    )
+    yield _flag(manifest)
+    if run.views > 1:
+        yield f"Each prediction is the mean over {run.views} flips and turns of the image."
+    if len(run.classes) < len(manifest["classes"]):
+        yield f"The scores were shared among {listed(map(literal, run.classes))} only."
+    if not run.leaks:
+        yield (
+            "No evaluated image matched the fingerprint of an image that had trained or calibrated "
+            "the model."
+        )
+    yield "An input check refuses images that are unlike those of training or too poor to judge."
+
+
+def _flag(manifest: Manifest) -> str:
+    flag, types = manifest["flag"], manifest["image_types"]
+    thresholds = {f" in {name} images": point["threshold"] for name, point in types.items()}
+    reached = [
+        f"{threshold:.3f}{literal(where)}"
+        for where, threshold in (thresholds or {"": flag["threshold"]}).items()
+        if threshold is not None
+    ]
+    if not reached:
+        return "The model has no threshold for flagging an image."
+    return (
+        f"An image is flagged if the summed score of {listed(map(literal, flag['concerning']))} "
+        f"reaches {' or '.join(reached)}, which was set on the same held-out images for a "
+        f"sensitivity of {100 * flag['target_sensitivity']:g}%."
+    )
+
+
+def settings_list(manifest: Manifest) -> str:
+    lines = []
+    for step in manifest["recipe"]["steps"]:
+        settings = [
+            f"{k} = {v}" for k, v in step.items() if k != "step" and v not in ([], (), None)
+        ]
+        lines.append(
+            f"- Step {literal(step['step'])}: {literal('; '.join(settings)) or 'no settings'}"
+        )
+    return "\n".join(lines)
