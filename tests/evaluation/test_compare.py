@@ -6,6 +6,7 @@ from draw import draw_lesion
 from PIL import Image
 
 import lesionlab as ll
+from lesionlab.evaluation.study.methods import methods_text
 from lesionlab.pipeline.steps.features import ColorTexture
 
 
@@ -101,3 +102,27 @@ def test_a_users_own_report_is_not_replaced(clinic, tmp_path, command):
     with pytest.raises(ll.LesionlabError, match="would be overwritten"):
         command(clinic, out=tmp_path)
     assert (tmp_path / "report.html").read_text() == "mine"
+
+
+def test_inputs_are_compared_with_the_same_model_without_them(halves, tmp_path):
+    table = pd.concat([half.table for half in halves], ignore_index=True)
+    # Only the age tells these classes apart.
+    old = table["patient"].str[-1].isin(["0", "1", "2", "3", "4"])
+    table["label"] = old.map({True: "melanoma", False: "naevus"})
+    table["age"] = old.map({True: "70", False: "30"}).mask(table.index == len(table) - 1, "999")
+    data, alone = ll.Dataset(table), "naive-bayes (images alone)"
+    found = ll.compare(data, ["naive-bayes"], inputs="age", baseline=alone, out=tmp_path)
+    assert [row["method"] for row in found.rows] == ["naive-bayes", alone]
+    assert found.rows[0]["against_baseline"]["cancer_auc"]["difference"] > 0.15
+    assert "'999' is treated as missing" in repr(found)
+    model = tmp_path / "models/naive-bayes.lesion"
+    for inputs, row in zip((None, "none"), found.rows, strict=True):
+        again = ll.evaluate(model, data, inputs=inputs)
+        assert again.macro_auc == pytest.approx(row["macro_auc"])
+        assert ("was given age." in methods_text(again.metrics, again._run, data)) == (not inputs)
+    sets = again.predictions["possible"].str.split("|")
+    held = [
+        label in classes for label, classes in zip(again.predictions["label"], sets, strict=True)
+    ]
+    assert again.possible["coverage"] == pytest.approx(sum(held) / len(held))
+    assert again.possible["mean_size"] == pytest.approx(sets.map(len).mean())

@@ -49,7 +49,7 @@ def test_overlap_stops_even_a_resized_copy_and_extends_through_groups(svm_file, 
 def test_a_forgotten_split_stops_before_any_scoring_and_counts_every_image(
     svm_file, clinic, halves, monkeypatch
 ):
-    monkeypatch.setattr("lesionlab.evaluation.evaluate._GLANCE", 6)
+    monkeypatch.setattr("lesionlab.evaluation.models._GLANCE", 6)
     model = ll.load_model(svm_file)
     assert ll.evaluate(model, ll.Dataset(pd.concat([halves[1].table] * 4))).balanced_accuracy > 0.9
     monkeypatch.setattr(model, "raw_scores", lambda _: pytest.fail("it scored an image"))

@@ -40,6 +40,7 @@ def _conclude(report: object, out: str, *, incomplete: bool) -> None:
 )
 @_cancers
 @shared.classes
+@shared.inputs
 @shared.allow_overlap
 @shared.views
 def evaluate(data: Any, **options: Any) -> None:
@@ -63,6 +64,8 @@ def evaluate(data: Any, **options: Any) -> None:
 @option("--folds", type=int, help="Cross-validate over the rows that are not test.")
 @_cancers
 @shared.training
+@shared.inputs
+@shared.allow_giveaway
 @shared.allow_overlap
 @shared.scheduler
 def compare(data: Any, **options: Any) -> None:

@@ -3,38 +3,26 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
 from lesionlab.core.errors import LesionlabError, UnreadableImageError, some
 from lesionlab.core.files import AnyPath, check_writable
 from lesionlab.core.progress import Progress, silent, tracked
-from lesionlab.core.types import Array, Mask
+from lesionlab.core.traits import as_names
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.datasets.frames import Table
-from lesionlab.datasets.label_sets import label_indices
 from lesionlab.datasets.loading import as_dataset
-from lesionlab.datasets.rows import Row, rows_of
+from lesionlab.evaluation.models import runs_of_model
 from lesionlab.evaluation.outcomes import Outcome, Run
 from lesionlab.evaluation.report import Evaluation, evaluation_outputs
 from lesionlab.evaluation.scoring import check_by
 from lesionlab.evaluation.tables import runs_of_table
-from lesionlab.features.frame import Frame, look_at_frame
 from lesionlab.images.decode import read_image, read_mask
-from lesionlab.images.fingerprint import fingerprint
 from lesionlab.images.geometry import resize, same_aspect, shape_of
 from lesionlab.images.sources import is_path
-from lesionlab.inference.analyzer import Analyzer, Prior, among
 from lesionlab.inference.batch.outputs import find_masks
 from lesionlab.metrics.masks import mask_scores
 from lesionlab.model.model import Model, as_model
 from lesionlab.parallel.threads import ordered_map
-from lesionlab.pipeline.runner import sample_of
-from lesionlab.pipeline.sample import Sample
-from lesionlab.training.held_out import outline_scores
-from lesionlab.training.leakage import overlap_notes, read_seen_rows, seen_rows
 from lesionlab.training.operating_point import plan_flag
-
-_GLANCE = 16  # images
 
 
 def evaluate(
@@ -45,6 +33,7 @@ def evaluate(
     predicted_masks: AnyPath | None = None,
     out: AnyPath | None = None,
     classes: Sequence[str] | None = None,
+    inputs: Sequence[str] | None = None,
     by: str | Sequence[str] = (),
     prevalence: float | None = None,
     concerning: Sequence[str] | None = None,
@@ -70,6 +59,9 @@ def evaluate(
         `report.html`.
     classes
         Score among these classes only. The flag still rests on all.
+    inputs
+        Which of the model's inputs to give it. The default is all of them, but none of the bundled
+        model's.
     by
         A column, or several, for each of whose values the results are given too.
     prevalence
@@ -93,6 +85,8 @@ def evaluate(
     has_table = predictions is not None
     if model is not None and (has_table or predicted_masks):
         raise LesionlabError("Give --model, or --predictions and --predicted-masks, not both.")
+    if inputs and (has_table or predicted_masks):
+        raise LesionlabError("--inputs are for a model, and change no table or mask; leave it out.")
     if prevalence is not None and not 0 < prevalence < 1:
         raise LesionlabError(
             f"--prevalence must lie between 0 and 1, such as 0.05, not {prevalence}."
@@ -121,7 +115,8 @@ def evaluate(
     else:
         model = as_model(model)
         cancers = _cancers(concerning, model.classes)
-        run = run_of_model(model, data, allow_overlap, views, progress, classes)
+        chosen = model.chosen_inputs(None if inputs is None else as_names(inputs))
+        (run,) = runs_of_model(model, data, [chosen], allow_overlap, views, progress, classes)
         run.concerning = cancers or run.concerning
     found = Evaluation(data, run, whole=whole, by=by, prevalence=prevalence)
     if out is not None:
@@ -131,63 +126,6 @@ def evaluate(
 
 def _cancers(given: Sequence[str] | None, classes: Sequence[str]) -> Sequence[str]:
     return plan_flag(classes, given, 0.95).concerning if given else ()
-
-
-def outcome_of(model: Model, sample: Sample, frame: Frame, truth: Mask | None) -> Outcome:
-    """Of a sample that has been through the model. A refusal is noted, and changes no score."""
-    scores, flag = model.judge(sample)
-    reason = model.check(sample, frame, flag)
-    status = "unsuitable" if reason else "ok"
-    outline = {} if truth is None else outline_scores(sample, truth)
-    return Outcome(scores.tolist(), flag, status, reason, outline, sample.image_type)
-
-
-def run_of_model(
-    model: Model,
-    data: Dataset,
-    allow_overlap: bool,
-    views: int,
-    progress: Progress,
-    classes: Sequence[str] | None = None,
-) -> Run:
-    analyzer = Analyzer(model, Prior.of("equal", model), views=views, among=classes)
-    label_indices(data.table["label"], analyzer.classes, "--classes" if classes else "The model")
-    decode = analyzer.decode
-    outlines = "mask" in model.recipe.provides()
-
-    def run(row: Row) -> tuple[Outcome, Array | None]:
-        try:
-            decoded = decode(row.path)
-            truth = read_mask(row.mask, decoded) if row.mask and outlines else None
-        except UnreadableImageError as error:
-            return Outcome(status="unreadable", reason=str(error)), None
-        model.raw_scores(sample := sample_of(decoded, row.metadata, views=views))
-        outcome = outcome_of(model, sample, look_at_frame(decoded.image), truth)
-        if classes:
-            outcome.scores = analyzer.weigh(np.array(outcome.scores)).tolist()
-        return outcome, fingerprint(decoded.image)
-
-    # A forgotten --split shows in a few images, and then the error need not wait for any score.
-    if not allow_overlap and len(data) > 10 * _GLANCE:
-        few = data.subset(np.arange(len(data)) % (len(data) // _GLANCE) == 0)
-        if read_seen_rows(model, few, decode, silent).any():
-            overlap_notes(model, data, read_seen_rows(model, data, decode, progress), allowed=False)
-    results = ordered_map(run, rows_of(data))
-    done = list(tracked(results, len(data), "Scoring", progress))
-    seen = seen_rows(model.fingerprints, data, [found for _, found in done])
-    notes = overlap_notes(model, data, seen, allowed=allow_overlap)
-    if model.manifest["training"]["leaky"]:
-        notes.insert(0, "LEAKY: the model was trained without grouping.")
-    return Run(
-        model.name,
-        [outcome for outcome, _ in done],
-        among(classes, model.classes),
-        model.flag.concerning,
-        equal_priors=True,
-        leaks=notes,
-        manifest=model.manifest,
-        views=views,
-    )
 
 
 def _score_masks(folder: Path, data: Dataset, outcomes: list[Outcome], progress: Progress) -> None:

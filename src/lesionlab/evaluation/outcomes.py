@@ -41,6 +41,7 @@ class Run:
     notes: Sequence[str] = ()
     manifest: Manifest | None = None  # of a model
     views: int = 1
+    inputs: Sequence[str] = ()  # the columns that were scored beside the image
 
 
 def outcome_table(data: Dataset, run: Run) -> pd.DataFrame:

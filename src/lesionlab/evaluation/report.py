@@ -21,6 +21,7 @@ from lesionlab.core.figures import (
 )
 from lesionlab.core.files import AnyPath, folders_of, write_json, write_text
 from lesionlab.core.outputs import Outputs
+from lesionlab.core.traits import columns_for
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.evaluation.outcomes import Run, write_table
 from lesionlab.evaluation.scoring import Scoring
@@ -103,7 +104,8 @@ class Evaluation:
 
     @cached_property
     def _cohort(self) -> Cohort:
-        return Cohort(self._whole, list(self.by or ()))
+        inputs = [c for name in self._run.inputs for c in columns_for(name, self._whole.table)[:1]]
+        return Cohort(self._whole, [*(self.by or ()), *inputs])
 
     @cached_property
     def _charts(self) -> dict[str, Chart]:

@@ -12,28 +12,33 @@ from typing import Any
 
 import numpy as np
 
-from lesionlab.core.classes import find_class
-from lesionlab.core.errors import LesionlabError
+from lesionlab.core.errors import LesionlabError, some
 from lesionlab.core.files import AnyPath, fitting_name, folders_of
 from lesionlab.core.outputs import Outputs
-from lesionlab.core.progress import Progress, log, silent
+from lesionlab.core.progress import Progress, silent
+from lesionlab.core.traits import as_names
 from lesionlab.core.types import Array
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.datasets.frames import Table
 from lesionlab.datasets.loading import as_dataset
 from lesionlab.evaluation.compare.baseline import find_baseline
-from lesionlab.evaluation.compare.methods import Methods, NamedMethod, line_up
-from lesionlab.evaluation.compare.ranking import Comparison, Entry, comparison_outputs
-from lesionlab.evaluation.compare.trials import Stores, Trial, Trials, scoring_rate
-from lesionlab.evaluation.evaluate import run_of_model
-from lesionlab.evaluation.outcomes import Run
-from lesionlab.evaluation.report import Evaluation
-from lesionlab.evaluation.tables import runs_of_table
+from lesionlab.evaluation.compare.entries import (
+    ALONE,
+    evaluate_entries,
+    model_entries,
+    model_inputs,
+    recipe_entries,
+    table_entries,
+)
+from lesionlab.evaluation.compare.methods import Methods, line_up
+from lesionlab.evaluation.compare.ranking import Comparison, comparison_outputs
+from lesionlab.evaluation.compare.trials import Stores, Trial, Trials
 from lesionlab.model.model import Model
 from lesionlab.pipeline.recipe import Recipe
 from lesionlab.training.budget import Budget
 from lesionlab.training.fitting import check_ready
-from lesionlab.training.operating_point import default_concerning, plan_flag
+from lesionlab.training.inputs.choosing import check_inputs
+from lesionlab.training.operating_point import plan_flag
 
 
 def compare(
@@ -48,6 +53,8 @@ def compare(
     epochs: int | None = None,
     seed: int = 0,
     options: Mapping[str, Any] | None = None,
+    inputs: Sequence[str] | None = None,
+    allow_giveaway: bool = False,
     allow_overlap: bool = False,
     device: str = "auto",
     scheduler: str | None = None,
@@ -77,6 +84,8 @@ def compare(
         As for `train`, for each method and fold.
     options
         Settings for the recipes that have that step. A list of values makes a grid.
+    inputs, allow_giveaway
+        As for `train`. Each method that takes inputs is also ranked as `NAME (images alone)`.
     allow_overlap
         Rank even a method that trained on held-out images.
     scheduler, progress
@@ -97,20 +106,28 @@ def compare(
     only_tables = len(tables) == len(named)
     whole = as_dataset(data, files=not only_tables)
     folders = folders_of(whole.table["path"])
-    stems = _stems([c.name for c in named if isinstance(c.method, Model | Recipe)])
+    names = None if inputs is None else as_names(inputs)
+    given_to = {c.name: model_inputs(c.method, names) for c in named if isinstance(c.method, Model)}
+    recipes = {
+        c.name: replace(c.method, name=c.name) for c in named if isinstance(c.method, Recipe)
+    }
+    with_inputs = [*(name for name in given_to if given_to[name]), *(recipes if names else ())]
+    if names and not with_inputs:
+        raise LesionlabError(
+            f"No method takes the inputs {some(names)}; add a recipe, or leave them out."
+        )
+    stems = _stems([*recipes, *given_to, *(name + ALONE for name in with_inputs)])
     if out is not None:
         given = [c.method for c in tables if isinstance(c.method, Path)]
         comparison_outputs(out, folders, stems, [*whole.tables, *given])
     concerning = plan_flag(whole.classes, concerning, 0.95).concerning if concerning else None
-    recipes = {
-        c.name: replace(c.method, name=c.name) for c in named if isinstance(c.method, Recipe)
-    }
+    giveaways = check_inputs(whole, names or (), insist=allow_giveaway) if recipes else []
     data = whole.with_sides_apart() if recipes and not allow_overlap else whole
     data, tests = _plan(data, folds, seed, only_tables=only_tables)
     rows = np.concatenate([np.flatnonzero(tested) for tested in tests])
     scored = data.subset(np.any(tests, axis=0))
     # Before the training, since a table may hold several readers, and one of them the baseline.
-    entries = [entry for c in tables for entry in _table_entries(c, scored, whole)]
+    entries = [entry for c in tables for entry in table_entries(c, scored, whole)]
     if baseline is not None:
         baseline = find_baseline(baseline, [*stems, *(entry.name for entry in entries)])
     saved = {name: Path(out or "") / "models" / f"{stems[name]}.lesion" for name in recipes}
@@ -134,6 +151,8 @@ def compare(
             device,
             keep_models=bool(out) and not folds,
             concerning=concerning,
+            inputs=names or (),
+            giveaways=giveaways,
         )
         if scheduler:
             from lesionlab.parallel.cluster import cluster_map
@@ -161,11 +180,15 @@ def compare(
                     shutil.move(kept, saved[name])
     for c in named:
         if isinstance(c.method, Model):
-            entries.append(_model_entry(c.name, c.method, scored, allow_overlap, progress))
+            entries += model_entries(
+                c.name, c.method, given_to[c.name], scored, allow_overlap, progress
+            )
         elif isinstance(c.method, Recipe):
-            entries.append(_recipe_entry(c.name, pooled[c.name], allow_overlap or data.leaky))
+            entries += recipe_entries(
+                c.name, pooled[c.name], giveaways, allow_overlap or data.leaky
+            )
     fold_of = np.argmax(tests, axis=0)[np.any(tests, axis=0)]
-    evaluations, failures = _evaluate(entries, scored, concerning)
+    evaluations, failures = evaluate_entries(entries, scored, concerning)
     comparison = Comparison(
         entries, evaluations, failures, baseline, scored.groups, fold_of, folders, stems
     )
@@ -216,67 +239,12 @@ def _pool(trials: list[Trial], rows: Array) -> Trial:
     if any(trial.classes != trials[0].classes for trial in trials):
         return Trial(error="A class is missing from a fold's training rows; use fewer folds.")
     outcomes = [outcome for trial in trials for outcome in trial.outcomes]
+    alone = [outcome for trial in trials for outcome in trial.alone]
     return replace(
         trials[0],
         notes=[note for trial in trials for note in trial.notes][:1],
         outcomes=[outcomes[n] for n in np.argsort(rows)],
+        alone=[alone[n] for n in np.argsort(rows)] if alone else [],
+        input_notes=[note for trial in trials for note in trial.input_notes],
         training_seconds=float(np.mean([trial.training_seconds or 0 for trial in trials])),
     )
-
-
-def _table_entries(named: NamedMethod, data: Dataset, whole: Dataset) -> list[Entry]:
-    assert not isinstance(named.method, Model | Recipe)
-    try:
-        return [
-            Entry(run.name, run) for run in runs_of_table(named.method, named.name, data, whole)
-        ]
-    except LesionlabError as error:
-        return [_failed(named.name, error)]
-
-
-def _model_entry(
-    name: str, model: Model, data: Dataset, allow_overlap: bool, progress: Progress
-) -> Entry:
-    try:
-        run = replace(run_of_model(model, data, allow_overlap, 1, progress), name=name)
-    except LesionlabError as error:
-        return _failed(name, error)
-    rows = zip(data.table["path"], run.outcomes, strict=True)
-    readable = [path for path, outcome in rows if outcome.status != "unreadable"]
-    return Entry(name, run, None, scoring_rate(model, readable))
-
-
-def _recipe_entry(name: str, trial: Trial, allow_overlap: bool) -> Entry:
-    if trial.notes and not allow_overlap:
-        return _failed(name, f"{trial.notes[0]} Give --allow-overlap to rank it all the same.")
-    if trial.error:
-        return Entry(name, error=trial.error)
-    run = Run(
-        name, trial.outcomes, trial.classes, trial.concerning, equal_priors=True, leaks=trial.notes
-    )
-    return Entry(name, run, trial.training_seconds, trial.images_per_second)
-
-
-def _failed(name: str, error: object) -> Entry:
-    log.warning("%s failed: %s", name, error)
-    return Entry(name, error=str(error))
-
-
-def _evaluate(
-    entries: list[Entry], data: Dataset, concerning: Sequence[str] | None
-) -> tuple[dict[str, Evaluation], dict[str, str]]:
-    """The evaluations and the failures. A method that knows no cancers takes a model's word."""
-    evaluations, failures = {}, {e.name: e.error for e in entries if not e.run}
-    runs = [entry.run for entry in entries if entry.run]
-    known = next((run.concerning for run in runs if run.manifest and run.concerning), ())
-    for run in runs:
-        cancers = concerning or run.concerning or default_concerning(run.classes) or known
-        run.concerning = [name for name in run.classes if find_class(name, cancers)]
-        try:
-            found = Evaluation(data, run)
-            if not len(found.truth):
-                raise LesionlabError("The images have no labels.")
-            evaluations[run.name] = found
-        except LesionlabError as error:
-            failures[run.name] = _failed(run.name, error).error
-    return evaluations, failures

@@ -1,7 +1,6 @@
 """The ranked table of a comparison."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict, cast
@@ -16,7 +15,8 @@ from lesionlab.core.text import columns, figure, printable
 from lesionlab.core.types import Array
 from lesionlab.evaluation.compare.baseline import TESTED, AgainstBaseline, against_baseline
 from lesionlab.evaluation.compare.charts import CHARTS, comparison_charts
-from lesionlab.evaluation.outcomes import Run, write_table
+from lesionlab.evaluation.compare.entries import Entry
+from lesionlab.evaluation.outcomes import write_table
 from lesionlab.evaluation.report import Evaluation
 from lesionlab.metrics.bootstrap import estimate
 from lesionlab.metrics.classification import balanced_support, class_statistic
@@ -25,15 +25,6 @@ from lesionlab.reports.summary import p_value
 
 _RANKED = ("balanced_accuracy", "macro_auc", "accuracy", "jaccard", "cancer_auc")
 _OVER_FOLDS = ("one_against_rest_accuracy", "balanced_accuracy", "macro_specificity")
-
-
-@dataclass(frozen=True)
-class Entry:
-    name: str
-    run: Run | None = None
-    training_seconds: float | None = None
-    images_per_second: float | None = None
-    error: str = ""
 
 
 class Rank(TypedDict):

@@ -16,12 +16,14 @@ from lesionlab.core.cache import file_stamp
 from lesionlab.core.errors import LesionlabError
 from lesionlab.core.files import write_json
 from lesionlab.core.progress import Progress, log, silent, tracked
+from lesionlab.core.traits import columns_for
 from lesionlab.core.types import Array
 from lesionlab.core.version import __version__
 from lesionlab.datasets.dataset import Dataset
-from lesionlab.evaluation.evaluate import outcome_of
+from lesionlab.evaluation.models import input_notes, outcome_of
 from lesionlab.evaluation.outcomes import Outcome
 from lesionlab.images.decode import read_image, read_mask
+from lesionlab.inference.analyzer import Analyzer, Prior
 from lesionlab.model.model import Model
 from lesionlab.parallel.threads import ordered_map
 from lesionlab.pipeline.recipe import Recipe
@@ -45,7 +47,9 @@ class Trial:
     training_seconds: float | None = None
     images_per_second: float | None = None
     error: str = ""
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # on overlap
+    alone: list[Outcome] = field(default_factory=list)  # without the inputs, if there are any
+    input_notes: list[str] = field(default_factory=list)
 
 
 class Stores:
@@ -81,6 +85,8 @@ class Trials:
     device: str
     keep_models: bool
     concerning: Sequence[str] | None = None
+    inputs: Sequence[str] = ()
+    giveaways: Sequence[str] = ()
     progress: Progress = silent
     # Shared between folds where they run in one process.
     stores: Stores | None = None
@@ -105,6 +111,9 @@ class Trials:
         stamps = [file_stamp(path) for path in (*table["path"], *table["mask"])]
         sides = [self.data.groups.tolist(), table["split"].tolist(), stamps, __version__]
         sides += [list(self.concerning)] if self.concerning else []
+        sides += [
+            [name, table[columns_for(name, table)].to_numpy().tolist()] for name in self.inputs
+        ]
         return self.folder / hashlib.sha256(json.dumps([name, sides]).encode()).hexdigest()[:16]
 
     def _trial(
@@ -118,9 +127,8 @@ class Trials:
         record = self.stem(recipe, tested).with_suffix(".json")
         if record.exists():
             kept = json.loads(record.read_text())
-            return Trial(
-                **kept | {"outcomes": [Outcome(**outcome) for outcome in kept["outcomes"]]}
-            )
+            lists = {k: [Outcome(**one) for one in kept.get(k, ())] for k in ("outcomes", "alone")}
+            return Trial(**kept | lists)
         log.info("Training %s.", recipe.name)
         try:
             trial = self._train_and_score(recipe, tested, stores.of(recipe), fits, checks, record)
@@ -147,6 +155,7 @@ class Trials:
         job = start_job(
             recipe, training, store, budget, self.folder, self.seed, self.device, self.progress
         )
+        job.inputs, job.giveaway_inputs = self.inputs, self.giveaways
         reused = sum(
             fit.seconds
             for steps, (fit, _) in (fits | store.unlearned).items()
@@ -171,16 +180,19 @@ class Trials:
 
         masks = dict(zip(self.data.table["path"], self.data.table["mask"], strict=True))
 
-        def score(path: str) -> Outcome:
+        analyzer = Analyzer(model, Prior.of("equal", model))
+        choices = [model.inputs, []] if self.inputs else [[]]
+
+        def score(path: str) -> list[Outcome]:
             if path in store.unreadable:
-                return Outcome(status="unreadable", reason=store.unreadable[path])
+                return [Outcome(status="unreadable", reason=store.unreadable[path])] * len(choices)
             sample, truth = store.get(path)
             run_steps(job.actions, sample)
             if truth is None and masks[path] and sample.mask is not None:
                 # A store of features alone keeps no true masks.
                 truth = read_mask(masks[path], path)
             assert store.frames is not None
-            return outcome_of(model, sample, store.frames[path], truth)
+            return [outcome_of(analyzer, sample, store.frames[path], truth, c) for c in choices]
 
         paths = list(self.data.table["path"][tested])
         outcomes = list(tracked(ordered_map(score, paths), len(paths), "Scoring", self.progress))
@@ -192,7 +204,14 @@ class Trials:
         overlap = f"OVERLAP: {seen.sum():,} held-out images repeat training images; see audit."
         notes = [overlap] if seen.any() else []
         return Trial(
-            outcomes, model.classes, list(model.flag.concerning), seconds, rate, notes=notes
+            [each[0] for each in outcomes],
+            model.classes,
+            list(model.flag.concerning),
+            seconds,
+            rate,
+            notes=notes,
+            alone=[each[1] for each in outcomes] if self.inputs else [],
+            input_notes=input_notes(model.inputs, self.data.subset(tested)),
         )
 
 

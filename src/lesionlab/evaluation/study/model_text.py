@@ -51,13 +51,25 @@ def model_sentences(manifest: Manifest, run: Run, references: References) -> Ite
         + ", and was interrupted" * training["interrupted"]
         + "."
     )
+    held = f"{manifest['holdout']['images']:,} held-out images"
+    if (members := manifest["members"]) > 1:
+        yield (
+            f"It averages {members} members, each of which was trained without one fold of the "
+            "groups."
+        )
+        held = f"the out-of-fold scores of {manifest['holdout']['images']:,} images"
     yield (
-        f"Scores were calibrated for equal class priors on {manifest['holdout']['images']:,} "
-        "held-out images"
+        f"Scores were calibrated for equal class priors on {held}"
         + ", separately for dermoscopic and clinical ones" * bool(manifest["image_types"])
         + ", and so are not risks."
     )
-    yield _flag(manifest)
+    yield from _inputs(manifest, run)
+    yield _flag(manifest, with_inputs=bool(run.inputs))
+    if any(outcome.possible for outcome in run.outcomes):
+        yield (
+            "The classes that cannot be ruled out form a class-wise conformal "
+            f"set{references.cite('Sadinle')}, aimed at a coverage of 90% on the same scores."
+        )
     if run.views > 1:
         yield f"Each prediction is the mean over {run.views} flips and turns of the image."
     if len(run.classes) < len(manifest["classes"]):
@@ -70,20 +82,42 @@ def model_sentences(manifest: Manifest, run: Run, references: References) -> Ite
     yield "An input check refuses images that are unlike those of training or too poor to judge."
 
 
-def _flag(manifest: Manifest) -> str:
+def _inputs(manifest: Manifest, run: Run) -> Iterator[str]:
+    if run.inputs:
+        yield (
+            f"Beside the image, the model was given {listed(map(literal, run.inputs))}. The log of "
+            "each value's relative frequency in each class of the training data was added to the "
+            "image's log scores, with weights fitted on held-out scores. A missing, implausible or "
+            "unknown value added nothing, and none was imputed."
+        )
+    if unused := [c["name"] for c in manifest["inputs"] if c["name"] not in run.inputs]:
+        yield f"It can take {listed(map(literal, unused))}, which it was not given."
+
+
+def _flag(manifest: Manifest, *, with_inputs: bool) -> str:
     flag, types = manifest["flag"], manifest["image_types"]
-    thresholds = {f" in {name} images": point["threshold"] for name, point in types.items()}
+    plain = {name: point["threshold"] for name, point in types.items()} or {"": flag["threshold"]}
+    cases = [
+        (name, " without inputs" * with_inputs, threshold) for name, threshold in plain.items()
+    ]
+    cases += [
+        (mix["image_types"][0], " with inputs", mix["threshold"])
+        for mix in manifest["combinations"]
+        if with_inputs and mix["inputs"] and len(mix["image_types"]) == 1
+    ]
     reached = [
-        f"{threshold:.3f}{literal(where)}"
-        for where, threshold in (thresholds or {"": flag["threshold"]}).items()
+        f"{threshold:.3f}" + f" in {literal(name)} images" * bool(name) + inputs
+        for name, inputs, threshold in cases
         if threshold is not None
     ]
     if not reached:
         return "The model has no threshold for flagging an image."
     return (
         f"An image is flagged if the summed score of {listed(map(literal, flag['concerning']))} "
-        f"reaches {' or '.join(reached)}, which was set on the same held-out images for a "
+        f"reaches {' or '.join(reached)}, which was set on the same held-out scores for a "
         f"sensitivity of {100 * flag['target_sensitivity']:g}%."
+        + " Where some inputs are missing, the image alone can raise the flag too."
+        * with_inputs
     )
 
 
