@@ -51,3 +51,14 @@ def test_a_linear_probe_runs_its_encoder_once_for_all_folds(halves, monkeypatch)
     }
     found = ll.compare(halves[0], ["linear-probe"], folds=3, options=options)
     assert found.rows[0]["macro_auc"] > 0.8 and len(exports) == 1
+
+
+def test_vgg_carries_no_dense_layers():
+    import torch
+
+    from lesionlab.training.networks.encoders import create_encoder
+
+    with torch.device("meta"):
+        encoder, _ = create_encoder("vgg19.tv_in1k", pretrained=False, drop_path=0)
+        assert encoder.forward_features(torch.zeros(1, 3, 64, 64)).shape == (1, 512, 2, 2)
+    assert sum(weight.numel() for weight in encoder.parameters()) == 20_024_384

@@ -65,6 +65,8 @@ def create_encoder(
             f"The weights of {encoder} could not be loaded ({str(error).splitlines()[0][:120]}); "
             "check the name and the network, or pass --encoder a folder that holds them."
         ) from None
+    if family == "vgg":  # `num_classes=0` leaves two dense layers of 119 million unused weights
+        model.pre_logits = nn.Identity()
     return model, name
 
 
