@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csc_array
 
 from lesionlab.core.types import Array
 from lesionlab.metrics.bootstrap import (
@@ -40,17 +41,7 @@ def class_statistic(truth: Array, scores: Array, *, auc: bool = True) -> Statist
     numbers = np.arange(scores.shape[1])
     actual, called = truth[:, None] == numbers, top_class(scores)[:, None] == numbers
     present = actual.any(axis=0)
-    orders = np.argsort(scores, axis=0).T
-    tie_starts = [
-        np.unique(scores[order, n], return_index=True)[1] for n, order in enumerate(orders)
-    ]
-
-    def area(weights: Array, n: int) -> Array:
-        ordered = weights[:, orders[n]]
-        positives = np.add.reduceat(ordered * actual[orders[n], n], tie_starts[n], axis=1)
-        negatives = np.add.reduceat(ordered, tie_starts[n], axis=1) - positives
-        wins = (positives * (negatives.cumsum(axis=1) - negatives / 2)).sum(axis=1)
-        return ratio(wins, positives.sum(axis=1) * negatives.sum(axis=1))
+    ladders = [_ladder(actual[:, n], scores[:, n]) for n in numbers] if auc else []
 
     def statistic(weights: Array) -> dict[Any, Array]:
         total = weights.sum(axis=1, keepdims=True)
@@ -61,9 +52,7 @@ def class_statistic(truth: Array, scores: Array, *, auc: bool = True) -> Statist
             "specificity": ratio(rejected, total - real),
             "precision": ratio(right, said),
             "f1": np.where(real > 0, ratio(2 * right, real + said), np.nan),
-            "auc": np.column_stack([area(weights, int(n)) for n in numbers])
-            if auc
-            else real * np.nan,
+            "auc": _areas(ladders, weights) if auc else real * np.nan,
             "accuracy": (right + rejected) / total,
         }
         figures: dict[Any, Array] = {"accuracy": right.sum(axis=1) / total[:, 0]}
@@ -73,6 +62,30 @@ def class_statistic(truth: Array, scores: Array, *, auc: bool = True) -> Statist
         return figures | {(name, n): table[name][:, n] for name in PER_CLASS for n in numbers}
 
     return statistic
+
+
+def _ladder(positive: Array, score: Array) -> csc_array:
+    """Sums the rows by their place among the positives' distinct scores.
+
+    Each score has three rungs: the negatives just below it, those that tie, and its positives.
+    """
+    levels = np.unique(score[positive])
+    below, up_to = levels.searchsorted(score), levels.searchsorted(score, "right")
+    rungs = 3 * below + (up_to - below) + positive
+    shape, rows = (3 * len(levels) + 3, len(score)), np.arange(len(score))
+    return csc_array((np.ones(len(score)), (rungs, rows)), shape)
+
+
+def _areas(ladders: Sequence[csc_array], weights: Array) -> Array:
+    """Replicates x classes: the share of pairs that the positive wins, a tie being half."""
+    by_row, areas = np.ascontiguousarray(weights.T), []
+    for ladder in ladders:
+        sums = ladder @ by_row
+        below, tied, positives = sums[0::3], sums[1::3], sums[2::3]
+        negatives = (below + tied).cumsum(axis=0)
+        wins = np.einsum("ij,ij->j", positives, negatives - tied / 2)
+        areas.append(ratio(wins, positives.sum(axis=0) * negatives[-1]))
+    return np.column_stack(areas)
 
 
 def balanced_support(truth: Array, groups: Array) -> float:
