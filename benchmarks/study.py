@@ -1,5 +1,7 @@
 """The statistics of a study: python benchmarks/study.py DATA [SECTION...]"""
 
+import resource
+
 import numpy as np
 import pandas as pd
 from common import LESIONLAB, cost, fresh, ham10000, run_sections
@@ -84,7 +86,7 @@ def wrong_labels(arguments):
 
 
 def many_rows(arguments):
-    yield "`evaluate --predictions`, 100,000 rows of eight classes", "time", "memory"
+    yield "`evaluate --predictions`, 100,000 rows of eight classes", "processor time", "memory"
     (folder := fresh(arguments, "many-rows")).mkdir()
     rng, number = np.random.default_rng(0), np.arange(100_000)
     truth, names = rng.integers(8, size=50_000).repeat(2), [f"IMG_{n:06d}.jpg" for n in number]
@@ -105,9 +107,14 @@ def many_rows(arguments):
     command = [*LESIONLAB, "evaluate", folder / "labels.csv", "--prevalence", 0.05]
     command += ["--predictions", arguments.work / "many-scores.csv"]
     for by in ([], ["--by", "sex", "--by", "skin_type", "--by", "age"]):
+        before = _seconds_of_children()
         found = cost(*command, *by, "--out", fresh(arguments))
         title = "with three `--by` columns" if by else "all outputs"
-        yield title, f"{found.seconds:.0f} s", f"{found.megabytes:.0f} MB"
+        yield title, f"{_seconds_of_children() - before:.0f} s", f"{found.megabytes:.0f} MB"
+
+
+def _seconds_of_children():
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 if __name__ == "__main__":

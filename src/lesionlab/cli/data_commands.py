@@ -62,6 +62,7 @@ def evaluate(data: Any, **options: Any) -> None:
 )
 @option("--baseline", metavar="NAME", help="Test every other method against this one.")
 @option("--folds", type=int, help="Cross-validate over the rows that are not test.")
+@shared.flag("--ablate", "Also run each recipe with each of its stages switched off in turn.")
 @_cancers
 @shared.training
 @shared.inputs

@@ -30,7 +30,7 @@ from lesionlab.evaluation.compare.entries import (
     recipe_entries,
     table_entries,
 )
-from lesionlab.evaluation.compare.methods import Methods, line_up
+from lesionlab.evaluation.compare.methods import Methods, line_up, with_ablations
 from lesionlab.evaluation.compare.ranking import Comparison, comparison_outputs
 from lesionlab.evaluation.compare.trials import Stores, Trial, Trials
 from lesionlab.model.model import Model
@@ -53,6 +53,7 @@ def compare(
     epochs: int | None = None,
     seed: int = 0,
     options: Mapping[str, Any] | None = None,
+    ablate: bool = False,
     inputs: Sequence[str] | None = None,
     allow_giveaway: bool = False,
     allow_overlap: bool = False,
@@ -84,6 +85,8 @@ def compare(
         As for `train`, for each method and fold.
     options
         Settings for the recipes that have that step. A list of values makes a grid.
+    ablate
+        Also run each recipe with each of its stages switched off in turn.
     inputs, allow_giveaway
         As for `train`. Each method that takes inputs is also ranked as `NAME (images alone)`.
     allow_overlap
@@ -101,6 +104,7 @@ def compare(
     >>> compare("clinic", ["default", "linear-probe"], folds=5)  # doctest: +SKIP
     """
     named = line_up(methods, options or {})
+    named = with_ablations(named) if ablate else named
     Budget.of(time_limit, epochs, None)
     tables = [c for c in named if not isinstance(c.method, Model | Recipe)]
     only_tables = len(tables) == len(named)

@@ -13,6 +13,7 @@ from lesionlab.core.errors import LesionlabError, some
 from lesionlab.datasets.table_formats import TABLE_SUFFIXES
 from lesionlab.images.sources import is_path
 from lesionlab.model.model import Model, load_model
+from lesionlab.pipeline.ablation import ablations
 from lesionlab.pipeline.methods import Method, as_recipe
 from lesionlab.pipeline.recipe import Recipe
 
@@ -67,6 +68,19 @@ def line_up(methods: Methods, options: Mapping[str, Any]) -> list[NamedMethod]:
     if not found or len({c.name for c in found}) < len(found):
         raise LesionlabError("Give at least one --method, and each only once.")
     return found
+
+
+def with_ablations(named: list[NamedMethod]) -> list[NamedMethod]:
+    """After the methods, each recipe with one of its stages switched off."""
+    found = [
+        NamedMethod(f"{c.name} without {stage}", recipe)
+        for c in named
+        if isinstance(c.method, Recipe)
+        for stage, recipe in ablations(c.method).items()
+    ]
+    if not found:
+        raise LesionlabError("--ablate needs a recipe with stages, such as color-texture-svm.")
+    return named + found
 
 
 def _named(methods: Methods) -> Iterator[tuple[str, Any]]:
