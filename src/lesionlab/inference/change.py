@@ -64,7 +64,7 @@ class Change(Difference):
         verdict = "this cannot be told from" if low <= self.area_ratio <= high else "this is beyond"
         cut = "The lesion runs off a frame, so only the part in both photos is compared."
         return [
-            f"The area changed by {self.area_ratio - 1:+.0%} (a ratio of {self.area_ratio:.2f}).",
+            f"The area changed by {self.area_ratio - 1:+z.0%} (a ratio of {self.area_ratio:.2f}).",
             f"Of 20 repeat photos of one lesion, 19 give from {low:.2f} to {high:.2f}, so "
             f"{verdict} the noise.",
             f"The colour differs by {self.colour_change:.1f} ΔE on average; repeat photos differ "

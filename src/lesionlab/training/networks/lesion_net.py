@@ -11,7 +11,7 @@ from lesionlab.core.types import Size
 from lesionlab.training.networks.encoders import early_layers, fixed_input_size, stage_names
 
 _IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
-_CELL_SPREAD = 0.7  # a standard deviation, in cells
+_CELL_SPREAD = 0.85  # a standard deviation, in cells
 _SKIN_WEIGHT = 0.03  # against 1 for a cell of lesion
 
 
@@ -121,6 +121,8 @@ class LesionNet(MapEncoder):
         # Strided convolutions with padding centre each cell on its top-left corner; patches do not.
         stem = next(layer for layer in encoder.modules() if isinstance(layer, nn.Conv2d))
         self.cell_centre = 0.5 if stem.padding == (0, 0) else 0.0
+        if self.lesion_pooling:  # evidence is also weighed by the outline in the middle of the cell
+            self.cell_centre = (self.cell_centre + 0.5) / 2
         self.eval()
 
     def train(self, mode: bool = True) -> "LesionNet":
