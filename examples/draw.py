@@ -1,7 +1,8 @@
-"""Draw synthetic lesions: the sample image, or a small labelled clinic for trying the commands.
+"""Draw synthetic lesions: the sample image, or a small clinic or study for trying the commands.
 
     python examples/draw.py sample examples/synthetic_lesion.jpg
     python examples/draw.py clinic clinic/
+    python examples/draw.py study study/
 
 The pictures only imitate dermoscopy. No score on them says anything about real skin.
 """
@@ -92,11 +93,53 @@ def draw_clinic(folder: Path, count: int = 120, size: tuple[int, int] = (192, 25
             )
 
 
+def draw_study(folder: Path, lesions: int = 100, size: tuple[int, int] = (120, 160)) -> None:
+    """Photos with an untidy spreadsheet, a reader's answers, and three new photos. All made up."""
+    rng = np.random.default_rng(0)
+    names = {"melanoma": "Melanoma", "naevus": "Mole", "angioma": "Angioma"}
+    sheet = [["Photo", "Histology", "Hospital no", "Spot", "Age", "Sex", "Skin type", "Consent"]]
+    answers = [["image", "diagnosis"]]
+
+    def photograph(path: Path, seed: int, kind: str, turn: int = 0) -> str:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        image = Image.fromarray(draw_lesion(seed, kind, (size[1] * 3 // 2,) * 2)[0]).rotate(turn)
+        left, top = size[1] // 4, (size[1] * 3 // 2 - size[0]) // 2
+        image.crop((left, top, left + size[1], top + size[0])).save(path, quality=92)
+        return path.name
+
+    for number in range(lesions):
+        kind = ("melanoma", "naevus", "melanoma", "naevus", "angioma")[number % 5]
+        # Some melanomas look like moles, and only the patient's age hints at them.
+        look = "naevus" if kind == "melanoma" and rng.random() < 0.3 else kind
+        age = {7: "999", 8: ""}.get(number, round(rng.normal(68 if kind == "melanoma" else 42, 9)))
+        label = {4: "Mole", 11: "no biopsy"}.get(number, names[kind])  # the first is a slip
+        patient = [age, rng.choice(["F", "M"]), rng.choice(["II", "III", "V"], p=[0.5, 0.4, 0.1])]
+        answer = kind if rng.random() < 0.8 else rng.choice(list(KINDS))
+        for turn in (0, 40)[: 1 + (number % 6 == 0)]:
+            name = f"IMG_{len(sheet):03d}.jpg"
+            photograph(folder / "data/photos" / name, 500 + number, look, turn)
+            consent = "withdrawn" if number == 13 else "yes"
+            sheet.append([name, label, f"H{number:03d}", 1, *patient, consent])
+            answers += [[name, names[answer]]] * (number % 4 > 0)
+    cases = [["image", "lesion_id", "age", "sex"]] + [
+        [photograph(folder / "new" / f"{lesion}{turn}.jpg", seed, kind, turn), lesion, age, "F"]
+        for lesion, seed, kind, turn, age in (
+            ("A", 1, "melanoma", 0, 71),
+            ("A", 1, "melanoma", 40, 71),
+            ("B", 2, "naevus", 0, 55),
+        )
+    ]
+    for name, rows in {"data/sheet": sheet, "reader": answers, "new/cases": cases}.items():
+        with (folder / f"{name}.csv").open("w", newline="") as file:
+            csv.writer(file).writerows(rows)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("what", choices=["sample", "clinic"])
+    drawings = {"sample": draw_sample, "clinic": draw_clinic, "study": draw_study}
+    parser.add_argument("what", choices=drawings)
     parser.add_argument("path", type=Path)
     arguments = parser.parse_args()
-    (draw_sample if arguments.what == "sample" else draw_clinic)(arguments.path)
+    drawings[arguments.what](arguments.path)
