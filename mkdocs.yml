@@ -22,8 +22,8 @@ validation:
   omitted_files: warn
 nav:
   - index.md
-  - Tutorials: [tutorials/analyse.md, tutorials/train.md, tutorials/compare.md]
-  - Using it: [commands.md, python.md, page.md, change.md, data.md, images.md, training.md, lesions.md, evaluation.md, extending.md]
+  - Tutorials: [tutorials/analyse.md, tutorials/train.md, tutorials/compare.md, tutorials/study.md]
+  - Using it: [commands.md, python.md, page.md, change.md, data.md, images.md, training.md, lesions.md, evaluation.md, study.md, extending.md]
   - What the results mean: [bundled-model.md, input-check.md, measurements.md]
   - The four papers:
       - methods/results.md

@@ -10,6 +10,7 @@ from scipy.special import softmax
 import lesionlab as ll
 from lesionlab.core.classes import BUNDLED_CLASSES
 from lesionlab.core.text import figure
+from lesionlab.datasets.copies import survey
 from lesionlab.evaluation.audit.suspects import rank_labels, scores_of_table
 from lesionlab.metrics.bootstrap import means
 from lesionlab.metrics.paired import (
@@ -19,6 +20,7 @@ from lesionlab.metrics.paired import (
     paired_difference,
     share_terms,
 )
+from lesionlab.training.leakage import seen_rows
 
 RUNS = 2000
 LIKE_HAM10000 = [0.11, 0.67, 0.05, 0.03, 0.11, 0.015, 0.015]
@@ -67,22 +69,33 @@ def false_alarms(arguments):
 
 
 def wrong_labels(arguments):
-    yield "HAM10000's `train` rows", "swapped images", "of them in the top tenth"
+    yield "HAM10000's `train` rows", "images", "swapped", "of those in the top tenth"
     data, rng = ham10000(arguments.data), np.random.default_rng(1)
     data = data.subset(data.table["split"] != "test")
     classes, count = data.classes, data.lesions.max() + 1
-    swapped = np.isin(data.lesions, rng.choice(count, round(0.05 * count), replace=False))
-    shift = rng.integers(1, len(classes), count)[data.lesions] * swapped
+    chosen = np.isin(data.lesions, rng.choice(count, round(0.05 * count), replace=False))
+    shift = rng.integers(1, len(classes), count)[data.lesions] * chosen
     truth = data.table["label"].map(classes.index).to_numpy()
     data.table["label"], data.table["mask"] = np.array(classes)[(truth + shift) % len(classes)], ""
+    wrong = data.table["path"][chosen]
+
+    def result(ranking, part):
+        paths = part.table["path"]
+        top = paths.isin([case["image"] for case in ranking[: len(ranking) // 10]]).to_numpy(float)
+        swapped = paths.isin(wrong).to_numpy()
+        found = means({"found": top[swapped]}, part.groups[swapped])
+        return f"{len(part):,}", swapped.sum(), figure(found, "found")
+
     out, encoder = arguments.work / "wrong-labels", "tf_efficientnet_b0.ns_jft_in1k"
     options = {"frozen-encoder.encoder": encoder}
     ll.compare(data, ["linear-probe"], folds=5, options=options, out=out)
     # What `audit --predictions` ranks by, without its search for repeats.
     ranking = rank_labels(scores_of_table(out / "predictions/linear-probe.csv", data), data)
-    top = data.table["path"].isin([case["image"] for case in ranking[: len(ranking) // 10]])
-    found = means({"found": top.to_numpy(float)[swapped]}, data.groups[swapped])
-    yield f"a linear probe on `{encoder}`", swapped.sum(), figure(found, "found")
+    yield f"all, by `linear-probe` on `{encoder}`", *result(ranking, data)
+    prints = survey(list(data.table["path"])).prints
+    unseen = data.subset(~seen_rows(ll.load_model().learned, data, list(prints)))
+    ranking = ll.audit(unseen, out=fresh(arguments)).suspects
+    yield "those that the bundled network held out, by the default probe", *result(ranking, unseen)
 
 
 def many_rows(arguments):

@@ -112,7 +112,7 @@ def draw_study(folder: Path, lesions: int = 100, size: tuple[int, int] = (120, 1
         # Some melanomas look like moles, and only the patient's age hints at them.
         look = "naevus" if kind == "melanoma" and rng.random() < 0.3 else kind
         age = {7: "999", 8: ""}.get(number, round(rng.normal(68 if kind == "melanoma" else 42, 9)))
-        label = {4: "Mole", 11: "no biopsy"}.get(number, names[kind])  # the first is a slip
+        label = {9: "Mole", 11: "no biopsy"}.get(number, names[kind])  # the first is a slip
         patient = [age, rng.choice(["F", "M"]), rng.choice(["II", "III", "V"], p=[0.5, 0.4, 0.1])]
         answer = kind if rng.random() < 0.8 else rng.choice(list(KINDS))
         for turn in (0, 40)[: 1 + (number % 6 == 0)]:

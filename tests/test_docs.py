@@ -21,7 +21,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", PAGES[ROOT / "docs" / page], re.DOTALL)
 
 
-@pytest.mark.parametrize("tutorial", ["analyse", "train", "compare"])
+@pytest.mark.parametrize("tutorial", ["analyse", "train", "compare", "study"])
 def test_tutorials_run(tutorial, tmp_path):
     if tutorial == "train" and not find_spec("torch"):
         pytest.skip("needs the train extra")
@@ -37,6 +37,13 @@ def test_tutorials_run(tutorial, tmp_path):
     )
     assert done.returncode == 0, done.stderr
     assert list(tmp_path.glob("*/report.html"))
+    if tutorial == "study":  # what its text promises
+        assert "IMG_012.jpg" in (tmp_path / "audit/report.html").read_text()
+        assert "Histology" not in (tmp_path / "audit/audit.json").read_text()
+        assert "'999' is treated as missing" in done.stderr
+        assert re.search(r"^V .*too few", done.stdout, re.M) and "Flag sensitivity" in done.stdout
+        assert "out-of-fold" in (tmp_path / "evaluation/methods.md").read_text()
+        assert len((tmp_path / "results/lesions.csv").read_text().splitlines()) == 3
 
 
 @pytest.mark.skipif(not find_spec("torch"), reason="needs the train extra")

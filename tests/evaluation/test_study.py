@@ -56,7 +56,7 @@ def test_the_flow_accounts_for_every_row(study):
     flow = json.loads((study[0] / "metrics.json").read_text())["flow"]
     assert [stage["images"] for stage in flow] == [120, 119, 90, 89]
     assert [list(stage["left_out"].values()) for stage in flow] == [[1], [29], [1], []]
-    assert "1 images without a label" in (study[0] / "figures/flow.svg").read_text()
+    assert "1 image without a label" in (study[0] / "figures/flow.svg").read_text()
 
 
 def test_the_cohort_counts_each_side_and_takes_999_for_no_age(study):

@@ -88,11 +88,6 @@ def _areas(ladders: Sequence[csc_array], weights: Array) -> Array:
     return np.column_stack(areas)
 
 
-def balanced_support(truth: Array, groups: Array) -> float:
-    """An average over classes is as unsure as its rarest class: that class's count of groups."""
-    return min(len(np.unique(groups[truth == n])) for n in np.unique(truth))
-
-
 def classification_metrics(
     truth: Array, scores: Array, classes: Sequence[str], groups: Array
 ) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from matplotlib.patches import Rectangle
 
 from lesionlab.core.figures import Stage
 from lesionlab.reports.figure_files import COLOURS, short
+from lesionlab.reports.summary import counted
 
 _LINE, _PAD, _GAP = 0.16, 0.08, 0.14  # inches
 _BOX_WIDTH, _BOX_LETTERS = 2.9, 44
@@ -48,7 +49,7 @@ def flow_diagram(stages: Sequence[Stage]) -> Figure:
     for stage in stages:
         top = bottom = box(_PAD, top, f"{stage['images']:,} {stage['stage']}", stage["details"])
         if reasons := stage["left_out"]:
-            lines = [f"{count:,} {reason}" for reason, count in reasons.items()]
+            lines = [counted(count, reason) for reason, count in reasons.items()]
             top = _GAP + box(
                 right, bottom + _GAP, f"{sum(reasons.values()):,} {stage['left_as']}", lines
             )

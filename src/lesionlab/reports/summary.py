@@ -1,5 +1,6 @@
 """An evaluation's figures as plain text."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,6 +8,17 @@ from lesionlab.core.classes import describe_class
 from lesionlab.core.text import HEADLINES, columns, figure, printable
 
 _RATES = ("sensitivity", "specificity")
+
+
+def counted(count: int, plural: str) -> str:
+    """
+    >>> counted(1, "images that were excluded"), counted(1200, "unreadable files")
+    ('1 image that was excluded', '1,200 unreadable files')
+    """
+    if count == 1:
+        plural = re.sub(r"\b(image|row|file)s\b", r"\1", plural, count=1)
+        plural = plural.replace("that were", "that was", 1).replace("that are", "that is", 1)
+    return f"{count:,} {plural}"
 
 
 def p_value(p: float | None) -> str:

@@ -1,6 +1,6 @@
 """Looking for what would spoil a result, before anything is trained."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypedDict
@@ -24,7 +24,7 @@ from lesionlab.datasets.copies import survey
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.datasets.frames import Table
 from lesionlab.datasets.groups import recorded_groups
-from lesionlab.datasets.labels import states_the_label
+from lesionlab.datasets.labels import states_the_label, unify_labels
 from lesionlab.datasets.loading import load_dataset
 from lesionlab.datasets.partition import partition
 from lesionlab.datasets.repeats import find_repeats
@@ -204,7 +204,7 @@ def audit(
         ],
         "Mask problems": list(filter(None, masks)),
         "Columns that give the label away": _telling_columns(
-            labelled, groups[table["label"] != ""]
+            labelled, groups[table["label"] != ""], data.label_map
         ),
     }
     by_class = pd.Series(groups).groupby(table["label"])
@@ -245,7 +245,9 @@ def _mask_problem(path: str, image: str) -> str:
     )
 
 
-def _telling_columns(table: pd.DataFrame, groups: np.ndarray) -> list[str]:
+def _telling_columns(
+    table: pd.DataFrame, groups: np.ndarray, label_map: Mapping[str, str]
+) -> list[str]:
     """Columns whose value alone predicts the label of other patients well above chance."""
     labels, names = pd.factorize(table["label"])
     if len(names) < 2:
@@ -258,7 +260,7 @@ def _telling_columns(table: pd.DataFrame, groups: np.ndarray) -> list[str]:
         _TELLING * (1 - chance), 3 * np.sqrt(chance * (1 - chance) * (weights**2).sum())
     )
     for column in table.columns.difference(["path", "mask", "lesion", "patient", "group"]):
-        if states_the_label(column, table[column], table["label"]):
+        if states_the_label(column, unify_labels(table[column], label_map), table["label"]):
             continue
         values = np.argmax(list(strata(table[column]).values()), axis=0)
         votes = np.zeros((5, values.max() + 1, len(names)))

@@ -63,7 +63,7 @@ def against_baseline(
         if name == baseline:
             continue
         both = ours.scored & theirs.scored
-        figures = _classes(ours, theirs, both, groups) if both.any() else {}
+        figures = class_differences(ours, theirs, groups)
         if not both.any():
             notes.append(f"{name} and the baseline have scored no image in common.")
         elif (cancer := _cancer(ours, theirs, groups)) is None:
@@ -80,9 +80,12 @@ def against_baseline(
     return found, notes
 
 
-def _classes(
-    ours: Evaluation, theirs: Evaluation, both: Array, groups: Array
+def class_differences(
+    ours: Evaluation, theirs: Evaluation, groups: Array
 ) -> dict[str, PairedDifference]:
+    """In balanced accuracy and macro AUC, on the images that both have scored."""
+    if not (both := ours.scored & theirs.scored).any():
+        return {}
     # Two methods may number their classes differently, so one's numbers are the strata of both.
     strata = np.unique(ours.truth[both[ours.scored]], return_inverse=True)[1]
     pairs = [(e.truth[both[e.scored]], e.scores[both[e.scored]]) for e in (ours, theirs)]

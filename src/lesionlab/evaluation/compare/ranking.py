@@ -13,13 +13,17 @@ from lesionlab.core.files import AnyPath, check_writable, write_csv, write_json,
 from lesionlab.core.outputs import Outputs
 from lesionlab.core.text import columns, figure, printable
 from lesionlab.core.types import Array
-from lesionlab.evaluation.compare.baseline import TESTED, AgainstBaseline, against_baseline
+from lesionlab.evaluation.compare.baseline import (
+    TESTED,
+    AgainstBaseline,
+    against_baseline,
+    class_differences,
+)
 from lesionlab.evaluation.compare.charts import CHARTS, comparison_charts
 from lesionlab.evaluation.compare.entries import Entry
 from lesionlab.evaluation.outcomes import write_table
 from lesionlab.evaluation.report import Evaluation
-from lesionlab.metrics.bootstrap import estimate
-from lesionlab.metrics.classification import balanced_support, class_statistic
+from lesionlab.metrics.classification import class_statistic
 from lesionlab.reports.figure_files import Chart, figure_files
 from lesionlab.reports.summary import p_value
 
@@ -97,7 +101,8 @@ class Comparison:
 
     def _row(self, entry: Entry, best: Evaluation, groups: Array, folds: Array) -> dict[str, Any]:
         found = self.evaluations[entry.name]
-        gap, span = _gap(found, best, groups)
+        test = class_differences(found, best, groups).get("balanced_accuracy")
+        gap, span = (test["difference"], test["interval"]) if test else (None, None)
         row = {"method": entry.name} | {name: getattr(found, name) for name in _RANKED}
         row |= {"images": found.images, "difference": gap}
         row["intervals"] = {name: found.intervals.get(name) for name in _RANKED} | (
@@ -230,24 +235,6 @@ class Comparison:
 
 def _tests(paired: Mapping[str, Any]) -> list[tuple[str, dict[str, Any]]]:
     return [(name, paired[name]) for name in TESTED if name in paired]
-
-
-def _gap(
-    found: Evaluation, best: Evaluation, groups: Array
-) -> tuple[float | None, list[float] | None]:
-    """The difference in balanced accuracy on the images that both have scored."""
-    if not (both := found.scored & best.scored).any():
-        return None, None
-    ours, theirs = (
-        class_statistic(e.truth[both[e.scored]], e.scores[both[e.scored]], auc=False)
-        for e in (found, best)
-    )
-    gap, span = estimate(
-        lambda w: {"difference": ours(w)["balanced_accuracy"] - theirs(w)["balanced_accuracy"]},
-        groups[both],
-        {"difference": balanced_support(found.truth[both[found.scored]], groups[both])},
-    )
-    return gap["difference"], span["difference"]
 
 
 def comparison_outputs(

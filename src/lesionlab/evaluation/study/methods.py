@@ -22,6 +22,7 @@ from lesionlab.evaluation.study.references import References
 from lesionlab.metrics.flagging import SIMILAR_WITHIN
 from lesionlab.metrics.thresholds import FIXED_AT
 from lesionlab.reports.markdown import listed, literal
+from lesionlab.reports.summary import counted
 
 
 def methods_text(metrics: Metrics, run: Run, whole: Dataset) -> str:
@@ -52,15 +53,15 @@ def _data(metrics: Metrics, whole: Dataset, references: References) -> Iterator[
     table = whole.table
     yield f"The data set held {collections_text(credits(table), references)}."
     for stage in metrics["flow"][:-1]:
-        reasons = listed(f"{n:,} {literal(reason)}" for reason, n in stage["left_out"].items())
+        reasons = listed(literal(counted(n, reason)) for reason, n in stage["left_out"].items())
         yield f"Of {stage['images']:,} {stage['stage']}, we {stage['left_as']} {reasons}."
     yield f"That left {metrics['flow'][-1]['images']:,} images, all of which were scored."
     if whole.leaky:
         yield "Images were not grouped, so those of one patient were taken as independent."
         return
-    ids = [f"a {kind} id" for kind in ("patient", "lesion", "group") if (table[kind] != "").any()]
-    joined = f"shared {' or '.join(ids)} or that " if ids else ""
-    yield f"Images that {joined}were copies of one picture formed one group."
+    ids = [kind for kind in ("patient", "lesion", "group") if (table[kind] != "").any()]
+    joined = f"shared a {' or '.join(ids)} id, or that " if ids else ""
+    yield f"Images that {joined}were copies of one picture{',' * bool(ids)} formed one group."
     if bare := int(without_ids(table).sum()):
         yield (
             f"For {bare:,} images without an id, further photographs of a lesion were sought by "

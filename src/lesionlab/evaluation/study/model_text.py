@@ -39,13 +39,12 @@ def model_sentences(manifest: Manifest, run: Run, references: References) -> Ite
         size = " at {} x {} pixels".format(*card["input_size"]) if card["input_size"] else ""
         yield f"Its encoder is {literal(card['network'])}{literal(size)}."
     yield f"It scores {named_classes(manifest['classes'])}."
-    yield (
-        f"Its training data, with that of any model that it builds on, was "
-        f"{collections_text(manifest['data'], references)}."
-    )
+    collections = collections_text(manifest["data"], references)
+    if collections != f"{training['images']:,} images":
+        yield f"Its training data, with that of any model that it builds on, was {collections}."
     epochs = [f"{step['epochs']} epochs" for step in training["steps"] if "epochs" in step]
     yield (
-        f"Its own training used {training['images']:,} images"
+        f"Its training run used {training['images']:,} images"
         + (f" for {literal(listed(epochs))}" if epochs else "")
         + f", with seed {literal(training['seed'])}"
         + ", and was interrupted" * training["interrupted"]
@@ -125,7 +124,9 @@ def settings_list(manifest: Manifest) -> str:
     lines = []
     for step in manifest["recipe"]["steps"]:
         settings = [
-            f"{k} = {v}" for k, v in step.items() if k != "step" and v not in ([], (), None)
+            f"{name} = {', '.join(map(str, value)) if isinstance(value, list | tuple) else value}"
+            for name, value in step.items()
+            if name != "step" and value not in ([], (), "", None)
         ]
         lines.append(
             f"- Step {literal(step['step'])}: {literal('; '.join(settings)) or 'no settings'}"
