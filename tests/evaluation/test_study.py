@@ -189,3 +189,25 @@ def test_a_readers_own_word_must_be_mapped(data):
 
 def test_tables_alone_are_compared_on_every_row_of_data_without_a_split():
     assert ll.compare(TRUTH.drop(columns="split"), [scores(1)]).images == 120
+
+
+def test_the_truth_beside_scores_or_answers_is_no_reader(data):
+    with pytest.raises(ll.LesionlabError, match="needs a column of scores"):
+        ll.evaluate(None, data, predictions=TRUTH[["image", "label"]].assign(mystery=0.5))
+    beside = TRUTH[["image", "label"]].assign(prediction="NV")
+    assert ll.evaluate(None, data, predictions=beside).accuracy == 1 / 3
+
+
+def test_a_reader_of_benign_or_malignant_is_judged_on_that_alone(data):
+    calls = np.where((TRUTH["label"] == "MEL") | (ROWS % 6 == 1), "MEL|NV", "benign")
+    methods = {"model": scores(2), "reader": TRUTH[["image"]].assign(diagnosis=calls)}
+    found = ll.compare(data, methods, baseline="model")
+    assert found.rows[1]["balanced_accuracy"] is None and "reader" in found.html()
+    assert list(found.rows[1]["against_baseline"]) == ["images", "sensitivity", "specificity"]
+    flag = found.evaluations["reader"].flag
+    assert (flag["sensitivity"], flag["specificity"]) == (1, 0.75)
+
+
+def test_cancers_alone_have_a_sensitivity_and_a_report():
+    found = ll.evaluate(None, TESTED.query("label == 'MEL'"), predictions=scores(9), by="skin")
+    assert found.cancer is None and found.flag["sensitivity"] == 1 and "too few" in found.html()

@@ -1,6 +1,6 @@
 """Tables of diagnoses without scores, as a dermatologist fills them in."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,7 +17,8 @@ from lesionlab.datasets.label_sets import allowed_classes, members
 from lesionlab.datasets.labels import LABEL_COLUMNS, unify_labels
 from lesionlab.datasets.tables import IMAGE_COLUMNS, MISSING, find_column, id_key, numbers
 
-_ANSWER_COLUMNS = (*LABEL_COLUMNS, "prediction", "predicted", "predicted class", "answer")
+_ANSWER_COLUMNS = ("prediction", "predicted", "predicted class", "answer")
+_TRUTH_COLUMNS = ("label", "labels", "target", "truth", "ground truth")
 _READER_COLUMNS = ("reader", "rater", "observer", "dermatologist", "doctor", "clinician")
 # Not knowing is an answer, and a wrong one. Leaving those images out would flatter the reader.
 _NO_IDEA = frozenset({"?", "unknown", "unsure", "not sure", "don't know"})
@@ -48,16 +49,24 @@ def read_readers(table: pd.DataFrame, path: Path, data: Dataset) -> list[Reader]
     if len(strays := table[key][images.map(len) == 0]):
         notes.append(f"{path.name}: {len(strays):,} rows name no image here ({some(strays, 3)}).")
     table = table.assign(**{key: images}).explode(key).dropna(subset=key).astype({key: int})
-    if len(columns) > 1:  # the truth may stand beside the answers
-        columns = [c for c in columns if not _is_the_truth(table[c], table[key], data)] or columns
+    if table.empty:
+        raise LesionlabError(f"No row of {path} names one of these images; check its column {key}.")
+    # The truth may stand beside the answers, or beside scores whose name was not understood.
+    others = table.drop(columns=[key, *columns])
+    if len(columns) > 1 or any(numbers(others[c]).mod(1).gt(0).any() for c in others):
+        columns = [c for c in columns if not _is_the_truth(table[c], table[key], data)]
     return [
         _reader(name, answers, table[key], data, path, notes)
         for name, answers in _by_reader(table, columns, path)
     ]
 
 
+def _is_named(cells: pd.Series, names: Sequence[str]) -> bool:
+    return find_column(cells.to_frame(), names) is not None
+
+
 def _holds_answers(cells: pd.Series, data: Dataset) -> bool:
-    if find_column(cells.to_frame(), _ANSWER_COLUMNS):
+    if _is_named(cells, [*_ANSWER_COLUMNS, *LABEL_COLUMNS]):
         return True
     filled = cells[cells != ""].head(200)
     if filled.empty or numbers(filled).notna().any():
@@ -84,7 +93,8 @@ def _images_of(keys: pd.Series, data: Dataset, path: Path, *, by_lesion: bool) -
 def _is_the_truth(cells: pd.Series, images: pd.Series, data: Dataset) -> bool:
     given = unify_labels(cells, data.label_map).map(class_key).to_numpy()
     truth = data.table["label"].map(class_key).to_numpy()[images]
-    return bool(find_column(cells.to_frame(), LABEL_COLUMNS) and (given == truth).all())
+    agrees = _is_named(cells, LABEL_COLUMNS) and bool((given == truth).all())
+    return agrees or _is_named(cells, _TRUTH_COLUMNS)
 
 
 def _by_reader(

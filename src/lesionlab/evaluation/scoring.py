@@ -27,7 +27,7 @@ _LEAKY = "LEAKY: images were not grouped, so these figures flatter."
 class Scoring:
     """`scored` marks the rows that have one true class; `truth` and `scores` are those rows'.
 
-    `labelled` adds the rows whose label allows several classes.
+    `labelled` adds those of `has_set`, whose label allows several classes.
     """
 
     def __init__(
@@ -53,7 +53,11 @@ class Scoring:
         labels = data.table["label"] if self.classes else data.table["label"].str[:0]
         allowed = allowed_classes(labels, self.classes, run.name) & answered[:, None]
         self.scored, self.labelled = allowed.sum(axis=1) == 1, allowed.any(axis=1)
+        self.has_set = self.labelled & ~self.scored
         all_scores = table[[f"p_{name}" for name in self.classes]].to_numpy(float)
+        if run.is_reader and 2 * (all_scores.max(axis=1) < 1).sum() > answered.sum():
+            self.scored[:] = False
+            self._note(f"{run.name} mostly names several classes, and so has no class figures.")
         self.truth, self.scores = np.nonzero(allowed[self.scored])[1], all_scores[self.scored]
         self.question: CancerQuestion | None = None
         self._divisions = {column: strata(data.table[column]) for column in check_by(data, by)}
@@ -170,7 +174,7 @@ class Scoring:
             _merge(figures, question.within(rows))
 
     def _note_unscored(self, answered: Array) -> None:
-        if sets := int((self.labelled & ~self.scored).sum()):
+        if sets := int(self.has_set.sum()):
             self._note(
                 f"{sets:,} images have a label that allows several classes; they count only "
                 "in cancer against benign."

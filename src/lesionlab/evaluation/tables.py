@@ -35,7 +35,10 @@ def runs_of_table(
                 raise LesionlabError(
                     f"{path} has no scores to share among --classes; leave it out."
                 )
-            return [_run_of_reader(reader, name, data, whole) for reader in readers]
+            runs = [_run_of_reader(reader, name, data, whole) for reader in readers]
+            if not any(outcome.scores for run in runs for outcome in run.outcomes):
+                raise LesionlabError(f"{path} answers none of the scored images; check the split.")
+            return runs
         found = read_predictions(path, data.subset(labelled), cells)
         chosen = among(classes, found.classes)
         label_indices(data.table["label"], chosen, "--classes" if classes else str(path))

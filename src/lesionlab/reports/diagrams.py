@@ -85,7 +85,7 @@ def forest(
 ) -> Figure:
     """A panel for each title, with a line at its value. A row without estimates is a heading."""
     names = [short(name, 56) for name, _ in rows]
-    margin, each = 0.3 + _LETTER * max(map(len, names)), 5 / max(2, len(panels))
+    margin, each = 0.3 + _LETTER * max(map(len, names)), max(1.5, 5 / max(2, len(panels)))
     width, height = margin + each * len(panels), 0.7 + 0.22 * len(rows)
     figure = Figure((width, height))
     for n, (title, line) in enumerate(panels.items()):
@@ -96,7 +96,8 @@ def forest(
             ylim=(len(rows) - 0.5, -0.5),
         )
         plot.spines["left"].set_visible(False)
-        plot.locator_params(axis="x", nbins=4)
+        plot.locator_params(axis="x", nbins=3 if len(panels) > 2 else 5)
+        plot.tick_params(labelsize=8)
         if line is not None:
             plot.axvline(line, color="#999", linewidth=0.8)
         for row, (name, estimates) in enumerate(rows):

@@ -64,6 +64,8 @@ def against_baseline(
             continue
         both = ours.scored & theirs.scored
         figures = class_differences(ours, theirs, groups)
+        if not both.any() and ours.question and theirs.question:  # a reader of cancer or benign
+            both = ours.question.known & theirs.question.known
         if not both.any():
             notes.append(f"{name} and the baseline have scored no image in common.")
         elif (cancer := _cancer(ours, theirs, groups)) is None:

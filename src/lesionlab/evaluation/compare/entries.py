@@ -102,7 +102,7 @@ def evaluate_entries(
         run.concerning = [name for name in run.classes if find_class(name, cancers)]
         try:
             found = Evaluation(data, run)
-            if not len(found.truth):
+            if not len(found.truth) and not found.cancer:
                 raise LesionlabError("The images have no labels.")
             evaluations[run.name] = found
         except LesionlabError as error:

@@ -7,7 +7,7 @@ from typing import Any, NotRequired, TypedDict, cast
 
 import numpy as np
 
-from lesionlab.core.errors import LesionlabError
+from lesionlab.core.errors import LesionlabError, some
 from lesionlab.core.figures import Intervals
 from lesionlab.core.files import AnyPath, check_writable, write_csv, write_json, write_text
 from lesionlab.core.outputs import Outputs
@@ -70,19 +70,18 @@ class Comparison:
         self.evaluations, self.failures, self.baseline = evaluations, failures, baseline
         self._groups, self._fold_of, self._folders, self._stems = groups, folds, folders, stems
         # A reader who skipped images may have skipped the hard ones, and so comes last.
+        scored = np.any([found.scored for found in evaluations.values()], axis=0)
         ranked = sorted(
             (e for e in entries if e.name in evaluations),
             key=lambda e: (
-                bool((evaluations[e.name].predictions["status"] == "unanswered").any()),
+                bool((evaluations[e.name].predictions["status"][scored] == "unanswered").any()),
                 -(evaluations[e.name].balanced_accuracy or 0),
             ),
         )
         best = evaluations[ranked[0].name]
         self.folds = int(folds.max()) + 1
         self.rows = [cast(Rank, self._row(entry, best, groups, folds)) for entry in ranked]
-        self.notes = list(
-            dict.fromkeys(note for found in evaluations.values() for note in found.notes)
-        )
+        self.notes = _notes(evaluations)
         self._differences: dict[str, AgainstBaseline] = {}
         if baseline in evaluations:
             in_order = {entry.name: evaluations[entry.name] for entry in ranked}
@@ -113,7 +112,7 @@ class Comparison:
             "training_seconds": entry.training_seconds,
             "images_per_second": entry.images_per_second,
         }
-        if self.folds > 1:
+        if self.folds > 1 and found.scored.any():
             parts = [folds[found.scored] == fold for fold in np.unique(folds[found.scored])]
             figures = [
                 class_statistic(found.truth[p], found.scores[p], auc=False)(np.ones((1, p.sum())))
@@ -147,7 +146,11 @@ class Comparison:
         }
         if len({row["images"] for row in rows}) > 1:
             table["Images"] = [f"{row['images']:,}" for row in rows]
-        filled = [[title, *cells] for title, cells in table.items() if set(cells) != {"-"}]
+        filled = [
+            [title, *cells]
+            for title, cells in table.items()
+            if set(cells) != {"-"} or title == "Balanced accuracy"
+        ]
         return [list(line) for line in zip(*filled, strict=True)]
 
     def baseline_cells(self) -> list[list[str]]:
@@ -231,6 +234,18 @@ class Comparison:
             for name, chart in self._charts.items():
                 chart.save(folder, name)
             write_text(folder / "report.html", self.html())
+
+
+def _notes(evaluations: Mapping[str, Evaluation]) -> list[str]:
+    """Each once, and with its methods unless it holds for all or names them itself."""
+    owners: dict[str, list[str]] = {}
+    for name, found in evaluations.items():
+        for note in found.notes:
+            owners.setdefault(note, []).append(name)
+    return [
+        note if len(names) == len(evaluations) or names[0] in note else f"{note} ({some(names)})"
+        for note, names in owners.items()
+    ]
 
 
 def _tests(paired: Mapping[str, Any]) -> list[tuple[str, dict[str, Any]]]:

@@ -44,7 +44,7 @@ def flow_of(whole: Dataset, tested: Dataset, scoring: Scoring) -> list[Stage]:
         details.append(f"{cancer['cancers']:,} of cancers, {cancer['benign']:,} benign")
     question = scoring.question
     parts = {
-        "with a label that allows several classes": (scoring.labelled & ~scoring.scored).sum(),
+        "with a label that allows several classes": scoring.has_set.sum(),
         "that the input check would refuse": (table["status"][counted] == "unsuitable").sum(),
         "whose flag is not assessed": (scoring.labelled & ~question.assessed).sum()
         if question
