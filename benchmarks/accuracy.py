@@ -71,7 +71,7 @@ def results(arguments):
     tones = []
     for title, data in reporting_sets(arguments.data).items():
         classes = SEVEN if title == "HAM10000" else None
-        found = ll.evaluate(model_of(arguments.model), data, classes=classes)
+        found = ll.evaluate(model_of(arguments.model), data, classes=classes, inputs=[])
         rows, types = found.predictions, image_types(data.table)
         yield (
             f"{title} ({found.images:,})",

@@ -171,9 +171,6 @@ class Model:
         self.raw_scores(sample)
         return self.assess(sample).scores
 
-    def judge(self, sample: Sample) -> tuple[Array, str]:
-        return self.assess(sample, inputs=self.chosen_inputs(None))[:2]
-
     def assess(
         self, sample: Sample, weights: Array | float = 1.0, inputs: Sequence[Input] | None = None
     ) -> Verdict:
