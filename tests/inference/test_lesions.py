@@ -75,6 +75,7 @@ def test_a_lesion_without_a_usable_photo_is_not_assessed(visit):
         ("image,age\na,1\na,2\n", "rows 2, 3, differ"),
         ("image,age\nzzz,1\n", "No row of"),
         ("", "is empty"),
+        ("one,two,age\na,b,1\n", "lesionlab.toml"),
     ],
 )
 def test_a_bad_table_is_named(visit, tmp_path, cli, content, message):

@@ -9,7 +9,7 @@ from lesionlab.core.errors import LesionlabError, some
 from lesionlab.core.files import folders_of
 from lesionlab.core.progress import log
 from lesionlab.datasets.dataset import COLUMNS, Dataset
-from lesionlab.datasets.description import Description
+from lesionlab.datasets.description import Description, UnsettledError
 from lesionlab.datasets.file_index import FileIndex
 from lesionlab.datasets.folder import Folder
 from lesionlab.datasets.folder_names import FolderNames
@@ -36,12 +36,20 @@ def read_case_table(table: Table, images: Sequence[str]) -> CaseTable:
     with as_file(table) as path:
         if not path.is_file():
             raise LesionlabError(f"The table {path} does not exist; check the path.")
-        given = dict(Description.of(path).settings.columns)
+        description = Description.of(path)
+        given = dict(description.settings.columns)
         image, *_ = (given.pop(role, None) for role in ("image", "label", "group"))
-        found = read_label_table(
-            path, folder, Columns(image, others=given), named=True, labels=False
-        )
-        assert found
+        columns = Columns(image, others=given)
+        try:
+            found = read_label_table(path, folder, columns, named=True, labels=False, files=False)
+        except UnsettledError as error:
+            question = str(error).partition("; ")[0]  # without the options of other commands
+            raise LesionlabError(f"{question}.{description.example([error])}") from None
+        if not found or not found.has_files:
+            raise LesionlabError(
+                f"No row of {path} names one of these images; give it a column `image` with their "
+                "file names."
+            )
         rows = found.rows.assign(path=found.rows["path"].map(os.path.abspath))
         rows = rows[rows["path"].isin(images)].drop_duplicates()
         if len(twice := rows["path"][rows["path"].duplicated()]):

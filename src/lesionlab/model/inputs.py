@@ -17,8 +17,9 @@ AGES = (0.0, 120.0)
 _NOT_RECORDED = frozenset(
     {"", "na", "n/a", "#n/a", "nan", "null", "unk", "unknown", "not recorded", "?", "-"}
 )
+_LONGEST = 100  # characters; nothing longer is a number
 _ANSWERS = dict.fromkeys(("1", "true", "y", "x"), "yes") | dict.fromkeys(("0", "false", "n"), "no")
-_NUMBER = re.compile(r"([-+]?\d+(?:[.,]\d+)?) ?(?:\+|y|yo|yrs?|years?(?: old)?)?")
+_NUMBER = re.compile(r"([-+]?\d*[.,]?\d+(?:e[-+]?\d+)?) ?(?:\+|mm|y|yo|yrs?|years?(?: old)?)?")
 
 
 def cell_for(name: str, metadata: Mapping[str, str]) -> str:
@@ -29,10 +30,10 @@ def cell_for(name: str, metadata: Mapping[str, str]) -> str:
 
 def number_in(cell: str) -> float:
     """
-    >>> number_in("55 years"), number_in("6,5"), number_in("old")
-    (55.0, 6.5, nan)
+    >>> number_in("55 years"), number_in("6,5"), number_in("6.5E+00"), number_in("6 months")
+    (55.0, 6.5, 6.5, nan)
     """
-    found = _NUMBER.fullmatch(plain(cell))
+    found = len(cell) <= _LONGEST and _NUMBER.fullmatch(plain(cell))
     return float(found[1].replace(",", ".")) if found else math.nan
 
 
@@ -40,10 +41,10 @@ def number_in(cell: str) -> float:
 def level_in(name: str, cell: str) -> str:
     """One spelling for each value.
 
-    >>> level_in("sex", "F"), level_in("itch", "TRUE"), level_in("grade", "2.0")
+    >>> level_in("sex", "F."), level_in("itch", "TRUE"), level_in("grade", "2.0")
     ('female', 'yes', '2')
     """
-    text = re.sub(r"(?<=\d)[.,]0+$", "", plain(cell))
+    text = re.sub(r"(?<=\d)[.,]0+$|(?<=\w)\.$", "", plain(cell))
     if column_key(name) == "site":
         return broad_site(text)
     return (SEXES if columns_for("sex", [name]) else _ANSWERS).get(text, text)
