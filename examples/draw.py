@@ -102,9 +102,10 @@ def draw_study(folder: Path, lesions: int = 100, size: tuple[int, int] = (120, 1
 
     def photograph(path: Path, seed: int, kind: str, turn: int = 0) -> str:
         path.parent.mkdir(parents=True, exist_ok=True)
-        image = Image.fromarray(draw_lesion(seed, kind, (size[1] * 3 // 2,) * 2)[0]).rotate(turn)
-        left, top = size[1] // 4, (size[1] * 3 // 2 - size[0]) // 2
-        image.crop((left, top, left + size[1], top + size[0])).save(path, quality=92)
+        move = cv2.getRotationMatrix2D((size[1] / 2, size[0] / 2), turn, 1)
+        image = draw_lesion(seed, kind, size)[0]
+        image = cv2.warpAffine(image, move, size[::-1], borderMode=cv2.BORDER_REFLECT)
+        Image.fromarray(image).save(path, quality=92)
         return path.name
 
     for number in range(lesions):

@@ -211,3 +211,12 @@ def test_a_reader_of_benign_or_malignant_is_judged_on_that_alone(data):
 def test_cancers_alone_have_a_sensitivity_and_a_report():
     found = ll.evaluate(None, TESTED.query("label == 'MEL'"), predictions=scores(9), by="skin")
     assert found.cancer is None and found.flag["sensitivity"] == 1 and "too few" in found.html()
+
+
+def test_a_row_for_each_lesion_whose_ids_repeat_across_patients():
+    truth = TESTED.assign(lesion_id=(ROWS[30:] % 2 + 1).astype(str))
+    truth.loc[30, "lesion_id"] = ""
+    lesions = scores(9)[30:].assign(patient_id=truth["patient_id"], photos=1)
+    lesions["lesion_id"] = truth["lesion_id"].replace("", "photos/30.jpg")
+    found = ll.evaluate(None, truth, predictions=lesions.drop(columns="image")[::-1])
+    assert (found.images, found.accuracy) == (90, 1)

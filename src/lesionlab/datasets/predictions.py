@@ -21,10 +21,17 @@ from lesionlab.core.softmax import softmax
 from lesionlab.core.text import FLAG_WORDS
 from lesionlab.core.types import Array
 from lesionlab.datasets.dataset import Dataset
-from lesionlab.datasets.file_index import FileIndex
+from lesionlab.datasets.file_index import FileIndex, name_parts
 from lesionlab.datasets.id_columns import LESION_COLUMNS, PATIENT_COLUMNS
 from lesionlab.datasets.label_sets import members
-from lesionlab.datasets.tables import IMAGE_COLUMNS, find_column, numbers, per_value, read_table
+from lesionlab.datasets.tables import (
+    IMAGE_COLUMNS,
+    find_column,
+    id_key,
+    numbers,
+    per_value,
+    read_table,
+)
 
 _SCORE = r"(?:p|prob|proba|probability|score|logit|pred)"
 _MARKED = re.compile(rf"{_SCORE}(?:[_ .:](.+)| ?\((.+)\))|(.+)[_ ]{_SCORE}", re.IGNORECASE)
@@ -108,11 +115,15 @@ def _as_numbers(cells: pd.DataFrame) -> pd.DataFrame:
 def _match_rows(table: pd.DataFrame, data: Dataset, path: Path) -> tuple[str, list[int]]:
     """The key column, and the position of each image's row. MILK10k's have a row per lesion."""
     key = find_column(table, IMAGE_COLUMNS)
-    lesion = (
-        None if key or (data.table["lesion"] == "").any() else find_column(table, LESION_COLUMNS)
-    )
+    lesion = None if key else find_column(table, LESION_COLUMNS)
     key = key or lesion or table.columns[0]
-    index, names = FileIndex(table[key]), data.table["lesion" if lesion else "path"]
+    given, names = table[key], data.table["path"]
+    if lesion:  # an image without an id is a lesion of its own, under its name
+        names = data.table["lesion"].where(data.table["lesion"] != "", names)
+        patient = find_column(table, PATIENT_COLUMNS)
+        if patient and given.duplicated().any():  # lesion ids may repeat across patients
+            given, names = _of(table[patient], given), _of(data.table["patient"], names)
+    index = FileIndex(given)
     found = [index.candidates(name) for name in names]
     if missing := [name for name, rows in zip(names, found, strict=True) if not rows]:
         raise LesionlabError(
@@ -130,6 +141,11 @@ def _match_rows(table: pd.DataFrame, data: Dataset, path: Path) -> tuple[str, li
             "name each with its folder."
         )
     return key, positions.tolist()
+
+
+def _of(patients: pd.Series, lesions: pd.Series) -> pd.Series:
+    stems = per_value(lesions, lambda name: id_key(name_parts(name)[-1]))
+    return stems + " of " + per_value(patients, lambda patient: id_key(patient).replace("/", " "))
 
 
 def _score_columns(table: pd.DataFrame, data: Dataset, path: Path) -> dict[str, str]:
