@@ -42,7 +42,8 @@ def test_a_stored_sweep_keeps_its_outline_and_a_new_one_is_not_migrated(version,
     sweep = model.manifest["recipe"]["steps"][-1]
     if version == 2:
         del sweep["theta"]
-        model.save(path := tmp_path / "earlier.lesion")
+        earlier = model.manifest | {"format_version": 2}
+        ll.Model(earlier, model.parts).save(path := tmp_path / "earlier.lesion")
     assert ll.segment(sample, model=path).mask.sum() == pytest.approx(60_420, rel=0.002)
     sweep["theta"] = load_recipe("neutrosophic-cnn").steps[-1].theta
     model.save(path := tmp_path / "new.lesion")

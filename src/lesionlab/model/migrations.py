@@ -2,18 +2,13 @@
 
 from typing import Any
 
-# A model spells out every setting, so one that lacks these was stored before they existed.
-_ONCE_IMPLIED: dict[str, dict[str, Any]] = {"neutrosophic": {"theta": "box"}}
-
 
 def migrate(manifest: dict[str, Any]) -> dict[str, Any]:
     """A manifest of any earlier version, as one of the newest that gives the same results."""
     for version, upgrade in enumerate(_UPGRADES, 1):
         if manifest["format_version"] == version:
             manifest = upgrade(manifest) | {"format_version": version + 1}
-    recipe = manifest["recipe"]
-    steps = [_ONCE_IMPLIED.get(step["step"], {}) | step for step in recipe["steps"]]
-    return manifest | {"recipe": recipe | {"steps": steps}}
+    return manifest
 
 
 def current_part_name(name: str) -> str:
@@ -36,7 +31,12 @@ def _to_version_2(manifest: dict[str, Any]) -> dict[str, Any]:
 def _to_version_3(manifest: dict[str, Any]) -> dict[str, Any]:
     # Its held-out scores are gone, so it cannot say which classes are possible.
     types = {name: point | {"floors": None} for name, point in manifest["image_types"].items()}
+    steps = [
+        {"theta": "box"} | step if step["step"] == "neutrosophic" else step
+        for step in manifest["recipe"]["steps"]
+    ]
     return manifest | {
+        "recipe": manifest["recipe"] | {"steps": steps},
         "members": 1,
         "lesion_free": [],
         "floors": None,
