@@ -54,3 +54,15 @@ def test_a_switch_touches_only_its_own_features(method, stage, gone, changed):
     assert {name.split("_")[0] for name in part if part[name] != whole[name]} == set(
         changed.split()
     )
+
+
+def test_one_comparison_tests_every_stage_against_the_whole(clinic, tmp_path, cli):
+    (recipe := tmp_path / "r.toml").write_text(
+        'steps = [{step = "color-texture", color = false}, {step = "classifier", balance = "none"}]'
+    )
+    command = "compare", clinic, "--out", tmp_path / "out", "--ablate", "--method"
+    status, output, _ = cli(*command, recipe, "--baseline", recipe)
+    assert status == 0 and "without GLCM" in output and "without NGTDM" in output
+    assert "without colour" not in output and "Paired differences" in output
+    status, _, message = cli(*command, "default")
+    assert status == 2 and "--ablate needs a recipe with stages" in message

@@ -10,4 +10,6 @@ from .skin import fit_skin_rule as fit_skin_rule
 from .skin import skin_region as skin_region
 from .sweep import chain_points as chain_points
 from .sweep import neutrosophic_mask as neutrosophic_mask
+from .sweep import sweep_box as sweep_box
 from .sweep import sweep_points as sweep_points
+from .theta import stepped_region as stepped_region
