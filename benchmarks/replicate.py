@@ -1,30 +1,34 @@
-"""The tables of docs/methods/results.md.
+"""The tables of docs/methods/, on fixed_split.csv.
 
-Finished runs are kept under --work, so a rerun resumes.
+In the headline table every network trains for --epochs, under both protocols. Finished runs and
+checkpoints are kept under --work, so the same command resumes.
 """
 
-import math
-
 import numpy as np
+import pandas as pd
 from common import ham10000, ll, run_sections
 
 from lesionlab.core.text import figure
 from lesionlab.evaluation.compare.compare import file_name
-from lesionlab.inference.segment import ALGORITHMS
+from lesionlab.inference.segment import algorithms
 from lesionlab.metrics.bootstrap import means
 from lesionlab.pipeline.recipe_files import PRESETS
 from lesionlab.pipeline.runner import sample_of
 from lesionlab.segmentation.regions import box_of
 
+FIRST, SECOND, THIRD, FOURTH = PAPERS = (
+    "edge-color-texture",
+    "color-texture-svm",
+    "fuzzy-gc-scnn",
+    "neutrosophic-cnn",
+)
 # Each paper's claim, and the figure that it is stated in.
 CLAIMS = {
-    "edge-color-texture": ("accuracy 0.886", "accuracy"),
-    "color-texture-svm": (
-        "one-against-rest accuracy 0.947, on other images",
-        "one_against_rest_accuracy",
-    ),
-    "fuzzy-gc-scnn": ("accuracy 0.998", "accuracy"),
-    "neutrosophic-cnn": ("accuracy 0.983, melanoma against the rest", "melanoma"),
+    FIRST: ("accuracy 0.886", "accuracy"),
+    f"{FIRST}-lean": ("", "accuracy"),
+    SECOND: ("one-against-rest accuracy 0.947, on other images", "one_against_rest_accuracy"),
+    THIRD: ("accuracy 0.998", "accuracy"),
+    FOURTH: ("accuracy 0.983, melanoma against the rest", "melanoma"),
     "default": ("", "accuracy"),
 }
 EIGHT = [
@@ -37,228 +41,274 @@ EIGHT = [
     "logistic-regression",
     "fine-tree",
 ]
-VARIANTS = {"fuzzy-gc-scnn": ["plain-hinge-svm", "softmax"], "neutrosophic-cnn": EIGHT}
+LAST_STAGES = {THIRD: ["plain-hinge-svm", "softmax"], FOURTH: EIGHT}
+RATES = ("accuracy", "sensitivity", "specificity", "precision", "auc")
+MASK_FIGURES = ("jaccard", "dice", "pixel_sensitivity", "pixel_specificity", "pixel_accuracy")
+MASK_TITLES = ("Jaccard", "Dice", "pixel sensitivity", "specificity", "accuracy")
+SMALL_STACK = ["mobilenetv3_large_100.ra_in1k", "resnet18.a1_in1k"]
 
 
-def budget(arguments, method, share=1.0):
-    """The stack has three networks, so it gets three times the minutes or a third of the passes."""
-    stack = 3 if method == "fuzzy-gc-scnn" else 1
-    if arguments.epochs:
-        return {"epochs": math.ceil(arguments.epochs * share / stack)}
-    return {"time_limit": 60 * arguments.minutes * share * stack}
+def folder(arguments, *names):
+    return arguments.work.joinpath(f"sample-{arguments.sample}" if arguments.sample else "", *names)
 
 
-def spent(arguments, method, found, share=1.0):
-    minutes = next(row["training_seconds"] for row in found.rows if row["method"] == method) / 60
-    passes = budget(arguments, method, share).get("epochs")
-    return f"{minutes:.1f}" + (f" ({passes} passes)" if passes else "")
+def sampled(arguments, data):
+    """With --sample, that many images of each class on each side, from different groups."""
+    if not arguments.sample:
+        return data
+    data = data.subset(~pd.Series(data.groups).duplicated())
+    return data.subset(data.table.groupby(["label", "split"]).cumcount() < arguments.sample)
 
 
-def run(arguments, name, data, method, share=1.0, variants=(), options=None):
-    if method == "fuzzy-gc-scnn" and arguments.stack:
-        options = {"network-stack.encoders": arguments.stack} | (options or {})
+def inner(arguments, every=1, **options):
+    """Of the `train` rows, one group in `every`, which `compare` then splits 80/20."""
+    data = ham10000(arguments.data, **options).for_training()
+    return data if arguments.sample else data.subset(data.groups % every == 0)
+
+
+def run(arguments, name, data, methods, epochs=None, **settings):
+    """Only the tables that compare a method with itself have `epochs` of their own."""
     return ll.compare(
-        data,
-        [method, *(f"{method}:{preset}" for preset in variants)],
-        out=arguments.work / name / method,
-        options=options,
-        **budget(arguments, method, share),
+        sampled(arguments, data),
+        methods,
+        out=folder(arguments, *name),
+        epochs=arguments.epochs if arguments.sample or not epochs else epochs,
+        **settings,
     )
+
+
+def stand_ins(arguments, method):
+    return (
+        {"network-stack.encoders": arguments.stack} if method == THIRD and arguments.stack else {}
+    )
+
+
+_fixed = {}
 
 
 def fixed(arguments, method):
-    return run(
-        arguments,
-        "fixed",
-        ham10000(arguments.data, "ham10000_split.csv"),
-        method,
-        variants=VARIANTS.get(method, ()),
+    """One run of a method's networks serves every table that is on the `test` rows."""
+    if method not in _fixed:
+        methods = [method, *(f"{method}:{preset}" for preset in LAST_STAGES.get(method, ()))]
+        data, options = ham10000(arguments.data), stand_ins(arguments, method)
+        _fixed[method] = run(arguments, ("fixed", method), data, methods, options=options)
+    return _fixed[method]
+
+
+def fixed_model(arguments, method):
+    fixed(arguments, method)
+    return ll.load_model(
+        folder(arguments, "fixed", method, "models", f"{file_name(method)}.lesion")
     )
 
 
-def inner(arguments, **options):
-    """The `train` rows alone, which `compare` then splits 80/20."""
-    return ham10000(arguments.data, "ham10000_split.csv", **options).for_training()
+def rates(found, name="MEL"):
+    return [figure(found.per_class[name], rate) for rate in RATES]
 
 
-def melanoma_against_rest(found):
-    row = found.per_class["MEL"]
-    return [
-        figure(row, name) for name in ("accuracy", "sensitivity", "specificity", "precision", "auc")
-    ]
+def minutes(found, method):
+    return f"{next(r['training_seconds'] for r in found.rows if r['method'] == method) / 60:.1f}"
 
 
 def headline(arguments):
     yield (
-        "method",
+        f"method, {arguments.epochs} epochs",
         "claimed",
         "ours by image (leaky)",
         "balanced accuracy, `test` rows",
         "macro AUC",
         "minutes (leaky, fixed)",
     )
-    for method, (claim, name) in CLAIMS.items():
-        if method in (arguments.only or CLAIMS):
-            honest = fixed(arguments, method)
-            leaky = run(arguments, "leaky", inner(arguments, group_column="none"), method, 1 / 3)
-            theirs = leaky.evaluations[method]
-            yield (
-                f"`{method}`",
-                claim,
-                melanoma_against_rest(theirs)[0]
-                if name == "melanoma"
-                else figure(theirs.metrics, name),
-                figure(honest.evaluations[method].metrics, "balanced_accuracy"),
-                figure(honest.evaluations[method].metrics, "macro_auc"),
-                f"{spent(arguments, method, leaky, 1 / 3)}, {spent(arguments, method, honest)}",
-            )
-
-
-def presets(arguments):
-    yield (
-        "preset",
-        "balanced accuracy, pooled",
-        "one-against-rest accuracy",
-        "sensitivity",
-        "specificity",
-    )
-    found = ll.compare(
-        arguments.data / "pad-ufes-20", PRESETS[:19], folds=10, out=arguments.work / "presets"
-    )
-    for row in found.rows:
-        over_folds = [
-            f"{row[f'fold_mean_{n}']:.3f} ± {row[f'fold_sd_{n}']:.3f}"
-            for n in ("one_against_rest_accuracy", "balanced_accuracy", "macro_specificity")
-        ]
-        yield f"`{row['method']}`", figure(row, "balanced_accuracy"), *over_folds
-    yield from (
-        (f"`{name}`", f"failed: {error}", "", "", "") for name, error in found.failures.items()
-    )
-
-
-def isic2017(arguments):
-    yield "class", "accuracy", "sensitivity", "specificity", "AUC"
-    found = run(
-        arguments,
-        "isic2017",
-        ll.load_dataset(arguments.data / "isic2017"),
-        "edge-color-texture",
-        1 / 3,
-    ).evaluations["edge-color-texture"]
-    for title, code in (("melanoma", "MEL"), ("seborrhoeic keratosis", "BKL")):
+    for method in arguments.only or CLAIMS:
+        (claim, name), options = CLAIMS[method], stand_ins(arguments, method)
+        honest, by_image = fixed(arguments, method), inner(arguments, group_column="none")
+        leaky = run(arguments, ("leaky", method), by_image, [method], options=options)
+        theirs = leaky.evaluations[method]
         yield (
-            title,
-            *(
-                figure(found.per_class[code], name)
-                for name in ("accuracy", "sensitivity", "specificity", "auc")
-            ),
+            f"`{method}`" + (f", with {', '.join(arguments.stack)}" if options else ""),
+            claim,
+            rates(theirs)[0] if name == "melanoma" else figure(theirs.metrics, name),
+            figure(honest.evaluations[method].metrics, "balanced_accuracy"),
+            figure(honest.evaluations[method].metrics, "macro_auc"),
+            f"{minutes(leaky, method)}, {minutes(honest, method)}",
         )
 
 
-MASK_FIGURES = ("jaccard", "dice", "pixel_sensitivity", "pixel_specificity", "pixel_accuracy")
+def presets(arguments):
+    over_folds = {
+        "one_against_rest_accuracy": "one-against-rest accuracy",
+        "balanced_accuracy": "sensitivity",
+        "macro_specificity": "specificity",
+    }
+    yield "preset", "balanced accuracy, pooled", *over_folds.values()
+    data = ll.load_dataset(arguments.data / "pad-ufes-20")
+    found = run(arguments, ["presets"], data, PRESETS[:19], folds=2 if arguments.sample else 10)
+    for row in found.rows:
+        spreads = [f"{row[f'fold_mean_{n}']:.3f} ± {row[f'fold_sd_{n}']:.3f}" for n in over_folds]
+        yield f"`{row['method']}`", figure(row, "balanced_accuracy"), *spreads
+    for name, error in found.failures.items():
+        yield f"`{name}`", f"failed: {error}", "", "", ""
+
+
+def isic2017(arguments):
+    yield "class", *RATES
+    found = run(arguments, ["isic2017"], ll.load_dataset(arguments.data / "isic2017"), [FIRST])
+    for title, code in (("melanoma", "MEL"), ("seborrhoeic keratosis", "BKL")):
+        yield title, *rates(found.evaluations[FIRST], code)
+
+
+def isic2020(arguments):
+    """The fourth paper tests on ISIC 2020 without training on it."""
+    yield "melanoma against the rest", *RATES
+    data = ll.load_dataset(
+        arguments.data / "isic2020", split=arguments.data / "tables/fixed_split.csv"
+    )
+    tested = sampled(arguments, data).for_testing()
+    paths = list(tested.table["path"])
+    results = ll.analyze(paths, fixed_model(arguments, FOURTH), input_check=False)
+    scores = pd.DataFrame([r.scores for r in results], [r.image for r in results])
+    # Against the best other class, so that the call is the model's own top class.
+    pair = pd.DataFrame({"malignant": scores.pop("MEL"), "benign": scores.max(axis=1)})
+    found = ll.evaluate(
+        None, tested, predictions=pair.div(pair.sum(axis=1), axis=0).rename_axis("image")
+    )
+    yield "trained on HAM10000", *rates(found, "malignant")
+    found = run(arguments, ["isic2020"], data, [FOURTH]).evaluations[FOURTH]
+    yield "trained on ISIC 2020's `train` rows", *rates(found, "malignant")
+
+
+def validation(arguments):
+    return sampled(arguments, ll.load_dataset(arguments.data / "isic2017/val"))
 
 
 def outline_figures(arguments, name, **how):
-    data, out = arguments.data / "isic2017/val", arguments.work / "masks" / name
-    ll.segment(data / "images", out=out, **how)
-    found = ll.evaluate(None, data, predicted_masks=out / "masks")
-    return [
-        figure(found.metrics, "jaccard"),
-        *(f"{found.metrics[name]:.3f}" for name in MASK_FIGURES[1:]),
-    ]
+    data, out = validation(arguments), folder(arguments, "masks", name)
+    ll.segment(list(data.table["path"]), out=out, **how)
+    found = ll.evaluate(None, data, predicted_masks=out / "masks").metrics
+    return [figure(found, "jaccard"), *(f"{found[name]:.3f}" for name in MASK_FIGURES[1:])]
 
 
 def segmenters(arguments):
-    yield "algorithm", "Jaccard", "Dice", "pixel sensitivity", "specificity", "accuracy"
-    yield from (
-        (f"`{name}`", *outline_figures(arguments, name, algorithm=name)) for name in ALGORITHMS
-    )
+    yield "algorithm", *MASK_TITLES
+    for name in algorithms():
+        yield f"`{name}`", *outline_figures(arguments, name, algorithm=name)
 
 
 def boxes(arguments):
-    yield "sweep", "Jaccard", "Dice", "pixel sensitivity", "specificity", "accuracy"
-    fixed(arguments, method := "neutrosophic-cnn")
-    model = ll.load_model(
-        arguments.work / "fixed" / method / "models" / f"{file_name(method)}.lesion"
-    )
+    yield "sweep", *MASK_TITLES
+    model = fixed_model(arguments, FOURTH)
     yield "in the CNN's box", *outline_figures(arguments, "boxed", model=model)
-    yield (
-        "in an estimated box",
-        *outline_figures(arguments, "neutrosophic", algorithm="neutrosophic"),
-    )
-    data, overlaps = ll.load_dataset(arguments.data / "isic2017/val"), []
+    *steps, sweep = (recipe := model.manifest["recipe"])["steps"]
+    recipe = recipe | {"steps": [*steps, sweep | {"theta": "box"}]}
+    by_box = ll.Model(model.manifest | {"recipe": recipe}, model.parts)
+    yield "with theta from the box", *outline_figures(arguments, "box-theta", model=by_box)
+    yield "without a box", *outline_figures(arguments, "neutrosophic", algorithm="neutrosophic")
+    # Such a CNN has no box head, so the length of its training cannot matter to the outline.
+    if not (path := folder(arguments, "without-masks.lesion")).exists():
+        few = sampled(arguments, inner(arguments, every=24))
+        ll.train(ll.Dataset(few.table.assign(mask="")), FOURTH, epochs=1, out=path)
+    yield "trained without masks", *outline_figures(arguments, "without-masks", model=path)
+    data, overlaps = validation(arguments), []
     for path, mask in zip(data.table["path"], data.table["mask"], strict=True):
-        decoded = ll.read_image(path)
-        model.run(sample := sample_of(decoded))
+        model.run(sample := sample_of(ll.read_image(path)))
         both = np.array([sample.box, box_of(ll.read_mask(mask))])
         shared = (both[:, 2:].min(axis=0) - both[:, :2].max(axis=0)).clip(0).prod()
         overlaps.append(shared / ((both[:, 2:] - both[:, :2]).prod(axis=1).sum() - shared))
     found = means(
         {"iou": np.array(overlaps), "found": np.greater(overlaps, 0.8).astype(float)}, data.groups
     )
-    print(
-        f"\nThe CNN's box has an IoU of {figure(found, 'iou')}, "
-        f"and is above 0.8 for {figure(found, 'found')}."
-    )
+    yield None
+    yield "the CNN's box", "IoU", "share above 0.8"
+    yield "ISIC 2017 validation", figure(found, "iou"), figure(found, "found")
 
 
 def classifiers(arguments):
-    yield "melanoma against the rest", "accuracy", "sensitivity", "specificity", "precision", "AUC"
-    yield from (
-        (f"`{name}`", *melanoma_against_rest(found))
-        for name, found in fixed(arguments, "neutrosophic-cnn").evaluations.items()
-    )
+    yield "melanoma against the rest", *RATES
+    for name, found in fixed(arguments, FOURTH).evaluations.items():
+        yield f"`{name}`", *rates(found)
 
 
 def hinges(arguments):
     yield "last stage", "balanced accuracy", "against the best"
-    yield from (
-        (f"`{row['method']}`", figure(row, "balanced_accuracy"), figure(row, "difference"))
-        for row in fixed(arguments, "fuzzy-gc-scnn").rows
-    )
+    for row in fixed(arguments, THIRD).rows:
+        yield f"`{row['method']}`", figure(row, "balanced_accuracy"), figure(row, "difference")
 
 
-def optimiser_grid(arguments, method, step, optimisers, rates, share, options, every=1):
-    yield "balanced accuracy", *(f"rate {rate:g}" for rate in rates)
-    data = inner(arguments)
-    data = data.subset(data.groups % every == 0)
-    grid = {f"{step}.optimizer": optimisers, f"{step}.learning_rate": rates}
-    found = run(arguments, "optimisers", data, method, share, options=grid | options).evaluations
+def stages(arguments):
+    """Each paper with each stage off, inside the `train` rows. The slow ones get a quarter."""
+    small_stack = {"network-stack.encoders": SMALL_STACK}
+    shortened = {THIRD: (4, 2, small_stack), FOURTH: (4, 5, {})}
+    for method in PAPERS:
+        if method in (arguments.only or PAPERS):
+            every, epochs, options = shortened.get(method, (1, 10, {}))
+            settings = {"options": options, "ablate": True, "baseline": method}
+            data = inner(arguments, every)
+            found = run(arguments, ("stages", method), data, [method], epochs, **settings)
+            yield from stage_rows(found, method)
+            yield None
+
+
+def stage_rows(found, method):
+    figures = ("balanced_accuracy", "macro_auc")
+    yield f"`{method}`", "balanced accuracy", "difference", "macro AUC", "difference", "Jaccard"
+    rows = {row["method"]: row for row in found.rows}
+    for name in found.evaluations:
+        cells = []
+        for key in figures:
+            gap = rows[name].get("against_baseline", {}).get(key)
+            span = gap and {key: gap["difference"], "intervals": {key: gap["interval"]}}
+            cells += [f"{rows[name][key]:.3f}", figure(span, key) if span else ""]
+        yield name.removeprefix(method).strip() or "whole", *cells, figure(rows[name], "jaccard")
+    for name, error in found.failures.items():
+        yield name, f"failed: {error}", "", "", "", ""
+
+
+def grid_rows(found, optimisers, learning_rates):
+    yield "balanced accuracy", *(f"rate {rate:g}" for rate in learning_rates)
     for name in optimisers:
-        cells = [found.get(f"{method} optimizer={name} learning_rate={rate}") for rate in rates]
-        yield (
-            name,
-            *("diverged" if cell is None else f"{cell.balanced_accuracy:.3f}" for cell in cells),
+        yield name, *(cell(found, f"{name} {rate}") for rate in learning_rates)
+
+
+def grid(method, step, optimisers, learning_rates, options):
+    return {
+        f"{name} {rate}": ll.load_recipe(
+            method, options | {f"{step}.optimizer": name, f"{step}.learning_rate": rate}
         )
+        for name in optimisers
+        for rate in learning_rates
+    }
+
+
+def cell(found, name):
+    if name in found.failures:
+        return f"failed: {found.failures[name]}"
+    return f"{found.evaluations[name].balanced_accuracy:.3f}"
 
 
 def first_optimisers(arguments):
     optimisers = ["sgd", "rmsprop", "adagrad", "adadelta", "adam", "adamax", "nadam"]
-    return optimiser_grid(
-        arguments,
-        "edge-color-texture",
-        "parallel-conv1d",
-        optimisers,
-        [0.01, 0.001, 0.0001],
-        1 / 10,
-        {},
-    )
+    axes = optimisers, [0.01, 0.001, 0.0001, 0.00001]
+    methods = grid(FIRST, "parallel-conv1d", *axes, {})
+    return grid_rows(run(arguments, ("optimisers", FIRST), inner(arguments), methods, 3), *axes)
 
 
 def third_optimisers(arguments):
-    return optimiser_grid(
-        arguments,
-        "fuzzy-gc-scnn",
-        "network-stack",
-        ["rmsprop", "adam", "adagrad", "adadelta"],
-        [0.001, 0.0001],
-        1 / 5,
-        {
-            "network-stack.encoders": ["mobilenetv3_large_100.ra_in1k"],
-            "network-stack.sub_models": 1,
-        },
-        every=4,
-    )
+    """The paper's other three axes are each changed alone, from the recipe's Adam at 0.0001."""
+    options = {"network-stack.encoders": SMALL_STACK[:1], "network-stack.sub_models": 1}
+    axes = ["rmsprop", "adam", "adagrad", "adadelta"], [0.001, 0.0001]
+    changes = {
+        "batch size 64": {"network-stack.batch_size": 64},
+        "five dense layers": {"network-stack.dense": [512, 256, 128, 64]},
+        "weight decay 0.001": {"network-stack.weight_decay": 0.001},
+    }
+    methods = grid(THIRD, "network-stack", *axes, options)
+    methods |= {name: ll.load_recipe(THIRD, options | change) for name, change in changes.items()}
+    found = run(arguments, ("optimisers", THIRD), inner(arguments, every=4), methods, 2)
+    yield from grid_rows(found, *axes)
+    yield None
+    yield "Adam at 0.0001", "balanced accuracy"
+    yield "batch size 32, four dense layers, weight decay 0.0001", cell(found, "adam 0.0001")
+    yield from ((name, cell(found, name)) for name in changes)
 
 
 if __name__ == "__main__":
@@ -266,17 +316,19 @@ if __name__ == "__main__":
         __doc__,
         [
             headline,
-            presets,
-            isic2017,
-            segmenters,
-            boxes,
             classifiers,
             hinges,
+            segmenters,
+            boxes,
+            isic2017,
+            isic2020,
+            presets,
+            stages,
             first_optimisers,
             third_optimisers,
         ],
-        minutes={"type": float, "default": 30, "help": "for each network on the fixed split"},
-        epochs={"type": int, "help": "passes in place of minutes, which suits a GPU"},
-        only={"action": "append", "help": "limit the headline table to this method"},
+        epochs={"type": int, "default": 8, "help": "for every network, under both protocols"},
+        only={"action": "append", "choices": CLAIMS, "help": "limit `headline` and `stages`"},
         stack={"action": "append", "help": "a stand-in encoder for the stack"},
+        sample={"type": int, "help": "images of each class and side, to try the script"},
     )
