@@ -106,10 +106,6 @@ def rates(found, name="MEL"):
     return [figure(found.per_class[name], rate) for rate in RATES]
 
 
-def minutes(found, method):
-    return f"{next(r['training_seconds'] for r in found.rows if r['method'] == method) / 60:.1f}"
-
-
 def headline(arguments):
     yield (
         f"method, {arguments.epochs} epochs",
@@ -117,7 +113,6 @@ def headline(arguments):
         "ours by image (leaky)",
         "balanced accuracy, `test` rows",
         "macro AUC",
-        "minutes (leaky, fixed)",
     )
     for method in arguments.only or CLAIMS:
         (claim, name), options = CLAIMS[method], stand_ins(arguments, method)
@@ -130,7 +125,6 @@ def headline(arguments):
             rates(theirs)[0] if name == "melanoma" else figure(theirs.metrics, name),
             figure(honest.evaluations[method].metrics, "balanced_accuracy"),
             figure(honest.evaluations[method].metrics, "macro_auc"),
-            f"{minutes(leaky, method)}, {minutes(honest, method)}",
         )
 
 

@@ -80,16 +80,33 @@ def test_a_student_learns_from_teachers_and_fine_tunes_without_them(halves):
     assert tuned.recipe.steps[0].teachers == ()
 
 
-def test_a_student_follows_its_teacher_more_than_the_labels():
+def taught_task(**outputs):
     from lesionlab.training.networks.teaching import TaughtTask
 
     task = TaughtTask.__new__(TaughtTask)
-    task.teachers = [lambda _: {"scores": torch.tensor([[0.0, 4.0]])}]
-    batch = {"input": None, "allowed": torch.tensor([[True, False]]), "log_priors": torch.zeros(2)}
+    task.consistency, task.teachers = 0, [lambda _: outputs]
+    return task
+
+
+def test_a_student_follows_its_teacher_more_than_the_labels():
+    batch = {"allowed": torch.tensor([[True, False]]), "log_priors": torch.zeros(2)}
     scores = torch.zeros(1, 2, requires_grad=True)
-    task.class_loss(scores, batch).backward()
+    task = taught_task(scores=torch.tensor([[0.0, 4.0]]))
+    task.loss({"scores": scores}, batch | {"input": torch.zeros(1)}).backward()
     # 0.2 x (0.5 - 1) from the label, and 0.8 x 2 x (0.5 - sigmoid(-2)) from the teacher.
     assert scores.grad[0].tolist() == pytest.approx([0.5093, -0.5093], abs=1e-4)
+
+
+def test_a_teacher_outlines_only_the_images_without_a_true_mask():
+    left_half = torch.tensor([20.0, -20.0]).expand(2, 2, 2)
+    batch = {
+        "input": torch.zeros(2),
+        "mask": torch.zeros(2, 4, 4, dtype=torch.uint8),
+        "has_mask": torch.tensor([True, False]),
+    }
+    taught = taught_task(scores=torch.zeros(2, 2), mask=left_half.clone()).with_lessons(batch)
+    assert taught["has_mask"].all() and not taught["mask"][0].any()
+    assert taught["mask"][1].round().tolist() == [[255, 255, 0, 0]] * 4
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="workers are forked on Linux alone")

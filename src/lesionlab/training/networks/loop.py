@@ -1,5 +1,6 @@
 """The one training loop."""
 
+import copy
 import itertools
 import math
 import time
@@ -12,7 +13,6 @@ from typing import Any
 
 import torch
 from torch import nn, optim
-from torch.optim.swa_utils import AveragedModel
 
 from lesionlab.core.errors import LesionlabError
 from lesionlab.core.files import replacing
@@ -49,10 +49,9 @@ def _orders(at: Position, last_batch: float) -> Iterator[tuple[int, float]]:
         yield number, max(at.done, number / last_batch)
 
 
-def _blend(averaged: Any, current: Any, count: torch.Tensor | int) -> None:
-    """An average over about the last eighth of the batches so far."""
-    if averaged[0].is_floating_point():
-        torch._foreach_lerp_(averaged, current, max(0.001, min(1.0, 8 / (int(count) + 1))))
+def _floats(network: nn.Module) -> list[torch.Tensor]:
+    parts = itertools.chain(network.parameters(), network.buffers())
+    return [part.detach() for part in parts if part.is_floating_point()]
 
 
 def _groups(network: nn.Module, step: GradientTrained) -> list[dict[str, Any]]:
@@ -61,7 +60,8 @@ def _groups(network: nn.Module, step: GradientTrained) -> list[dict[str, Any]]:
     found = defaultdict(list)
     for name, weight in network.named_parameters():
         if weight.requires_grad:
-            pace = _TRANSFORMER_PACE if gentle and name.startswith("encoder.") else 1.0
+            usual = _TRANSFORMER_PACE if gentle and name.startswith("encoder.") else 1.0
+            pace = getattr(network, "paces", {}).get(name, usual)
             found[step.weight_decay if weight.ndim > 1 else 0.0, pace].append(weight)
     return [
         {"params": weights, "weight_decay": decay, "pace": pace}
@@ -83,9 +83,9 @@ class Loop:
     ) -> None:
         """`most_epochs` ends a longer run early, whether it is timed or counted."""
         self.task, self.step, self.device, self.checkpoint = task, step, device, checkpoint
-        self._average = AveragedModel(network, multi_avg_fn=_blend, use_buffers=True)
-        self.averaged = place(self._average.module, device, fast=False).eval()
+        self.averaged = place(copy.deepcopy(network), device, fast=False).eval()
         self.network = place(network, device)
+        self._averages = _floats(self.averaged)
         self.weights = [p for p in network.parameters() if p.requires_grad]
         self.optimizer = _OPTIMIZERS[step.optimizer](_groups(network, step), lr=step.learning_rate)
         self.position = Position()
@@ -107,7 +107,9 @@ class Loop:
         while at.done < until and not (job.budget.stop.is_set() and at.batches):
             losses.append(self._learn_batch())
             at.batches += 1
-            self._average.update_parameters(self.network)
+            # An average over about the last eighth of the batches so far.
+            share = max(0.001, min(1.0, 8 / at.batches))
+            torch._foreach_lerp_(self._averages, _floats(self.network), share)
             now = time.monotonic()
             if job.budget.seconds:
                 at.done += float((now - last) / max(seconds, 1e-3))
@@ -175,5 +177,4 @@ class Loop:
                 f"The checkpoint {self.checkpoint} is damaged; delete it to start again."
             ) from None
         self.position = Position(**state["position"])
-        self._average.n_averaged.fill_(self.position.batches)
         log.info("Resuming from a checkpoint at %.0f%%.", 100 * min(1, self.position.done))

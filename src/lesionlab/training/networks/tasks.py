@@ -83,6 +83,7 @@ class ImageTask(Task):
         has_mask = (job.data.table["mask"] != "").to_numpy() & masks
         super().__init__(job, step, np.flatnonzero(~job.holdout & (job.allowed.any(1) | has_mask)))
         self.step, self.masks, self.mixup, self.mask_weight = step, masks, mixup, mask_weight
+        self.outliner = job.base  # of the images that have no true mask
         self._inherited: dict[int, Mask | None] = {}
         self._lesion_free = np.isin(job.labels, [job.classes.index(c) for c in job.lesion_free])
         self._concerning = np.isin(job.classes, usually_concerning(job.classes))
@@ -124,7 +125,7 @@ class ImageTask(Task):
                 label["allowed"] = np.zeros_like(label["allowed"])
         if truth is None and self.masks and self._lesion_free[row]:
             truth = np.zeros(shape_of(image), bool)
-        if truth is None and self.masks and self.job.base:
+        if truth is None and self.masks and self.outliner:
             truth = self._inherited_mask(row, sample)
         mask = np.zeros(shape_of(image), bool) if truth is None else truth
         change = augmentation.augment if full else augmentation.turn
@@ -160,9 +161,9 @@ class ImageTask(Task):
 
     def _inherited_mask(self, row: int, sample: Sample) -> Mask | None:
         """The base model's outline, if it sees a lesion, so that outlining is not unlearned."""
-        assert self.job.base
+        assert self.outliner
         if row not in self._inherited:
-            run_steps(self.job.base.actions[len(self.job.prepared.actions) :], sample)
+            run_steps(self.outliner.actions[len(self.job.prepared.actions) :], sample)
             assert sample.mask is not None
             outline, seen = trace_outline(sample.mask, _INHERITED_SIZE), sample.sees_lesion
             self._inherited[row] = fill_outline(outline, _INHERITED_SIZE) if seen else None

@@ -12,51 +12,85 @@ from lesionlab.core.progress import log
 from lesionlab.core.softmax import softmax
 from lesionlab.core.types import Array, Size
 from lesionlab.metrics.classification import class_statistic
+from lesionlab.pipeline.network_steps import SURE_PEAK
 from lesionlab.pipeline.steps.network import Network
 from lesionlab.training.job import Job
-from lesionlab.training.networks.encoders import create_encoder, fixed_input_size
+from lesionlab.training.networks.encoders import create_encoder
 from lesionlab.training.networks.hardware import choose_device, mixed_precision, place
 from lesionlab.training.networks.inheriting import inherit_weights
-from lesionlab.training.networks.lesion_net import ImageNetwork, LesionNet
+from lesionlab.training.networks.lesion_net import LesionNet, MapEncoder, MaskDecoder
 from lesionlab.training.networks.loop import Loop
 from lesionlab.training.networks.tasks import ImageTask
 from lesionlab.training.networks.twins import TwinTask, divergence
 
 _MOST_TIME = 0.4  # the share of the time limit that all teachers together may take
 _DROP_PATH = 0.2
+_PACES_BY_DEPTH = (0.15, 0.25, 0.4, 0.65, 1.0)
 _TAUGHT_SHARE = 0.8  # of the class loss; the labels give the rest
 
 
-class Teacher(ImageNetwork):
-    """Any timm classifier, transformers included, since it is never exported."""
+class Teacher(MapEncoder):
+    """A large network that scores and outlines, and is never exported."""
 
-    def __init__(self, encoder: Any, size: Size, class_count: int) -> None:
-        super().__init__(encoder)
-        self.size = fixed_input_size(encoder) or size
-        encoder.reset_classifier(class_count)
-        nn.init.normal_(encoder.get_classifier().weight, std=0.01)
+    def __init__(
+        self, encoder: Any, size: Size, class_count: int, *, outline: bool, pace: float
+    ) -> None:
+        """The encoder's top learns at `pace` of the rate of the new layers."""
+        super().__init__(encoder, size)
+        width = encoder.num_features
+        self.head = nn.Sequential(nn.LayerNorm(width), output := nn.Linear(width, class_count))
+        nn.init.normal_(output.weight, std=0.01)
+        self.decoder = MaskDecoder(self.map_widths) if outline else None
+        # Low layers know textures that few lesions could not teach again, so they move least.
+        depths = np.array_split(list(dict(encoder.named_parameters())), len(_PACES_BY_DEPTH))
+        self.paces = {
+            f"encoder.{name}": pace * share
+            for names, share in zip(depths, _PACES_BY_DEPTH, strict=True)
+            for name in names
+        }
 
     def forward(self, images: Tensor) -> dict[str, Tensor]:
-        pixels = self.normalise(images)
-        if pixels.shape[2:] != self.size:
-            pixels = functional.interpolate(pixels, self.size, mode="bilinear")
-        return {"scores": self.encoder(pixels)}
+        last, maps = self.encode(images)
+        outputs = {"mask": self.decoder(maps)} if self.decoder else {}
+        return outputs | {"scores": self.head(last.mean((2, 3)))}
 
 
 class TaughtTask(TwinTask):
-    """The student matches a teacher on the very same changed and blended images."""
+    """The student matches a teacher on the very same changed and blended images.
+
+    The teacher also outlines those that have no true mask.
+    """
 
     def __init__(self, job: Job, step: Network, teachers: list[nn.Module]) -> None:
         super().__init__(job, step)
         self.teachers = teachers
+        if job.has_masks():
+            self.outliner = None
 
-    def class_loss(self, scores: Tensor, batch: dict[str, Tensor]) -> Tensor:
+    def loss(self, outputs: dict[str, Tensor], batch: dict[str, Tensor]) -> Tensor:
+        return super().loss(outputs, self.with_lessons(batch))
+
+    def with_lessons(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         # One teacher at random has, on average, the gradient of them all, at a share of the cost.
         teacher = self.teachers[int(torch.randint(len(self.teachers), ()))]
-        with torch.no_grad(), mixed_precision(scores.device):
-            taught = teacher(batch["input"])["scores"].float()
-        distance = divergence(scores, taught) / len(scores)
-        return torch.lerp(super().class_loss(scores, batch), distance, _TAUGHT_SHARE)
+        with torch.no_grad(), mixed_precision(batch["input"].device):
+            taught = teacher(batch["input"])
+        batch = batch | {"taught": taught["scores"].float()}
+        if "mask" not in taught:
+            return batch
+        logits = taught["mask"].float()[:, None]
+        logits += (SURE_PEAK - logits.amax((2, 3), keepdim=True)).clamp(min=0) / 2  # as if served
+        outlines = functional.interpolate(logits, batch["mask"].shape[1:], mode="bilinear")[:, 0]
+        known = batch["has_mask"]
+        return batch | {
+            "mask": torch.where(known[:, None, None], batch["mask"], 255 * outlines.sigmoid()),
+            "has_mask": torch.ones_like(known),
+        }
+
+    def class_loss(self, scores: Tensor, batch: dict[str, Tensor]) -> Tensor:
+        distance = divergence(scores, batch["taught"]) / len(scores)
+        loss = torch.lerp(ImageTask.class_loss(self, scores, batch), distance, _TAUGHT_SHARE)
+        return loss + self.twin_loss(scores, batch)
 
 
 class RetainingTask(TwinTask):
@@ -99,15 +133,7 @@ def train_teachers(step: Network, job: Job) -> tuple[list[nn.Module], list[dict[
     seconds = _MOST_TIME * job.budget.left() / job.networks_left / len(encoders)
     teachers, details = [], []
     for number, (encoder, name) in enumerate(encoders):
-        own = replace(step, learning_rate=step.teachers[number][1], grow=False)
-        loop = Loop(
-            Teacher(encoder, step.size, len(job.classes)),
-            ImageTask(replace(job, seed=job.seed + 1 + number), own, masks=False, mixup=own.mixup),
-            own,
-            choose_device(job.device),
-            job.checkpoints / f"teacher-{job.networks_left}-{number}.pt",
-            most_epochs=step.teacher_epochs,
-        )
+        loop = teacher_loop(encoder, number, step, job)
         with job.budget.stopping_on_interrupt():
             loop.run(seconds, f"Training the teacher {name}")
         auc = _holdout_auc(loop, job, step)
@@ -115,6 +141,21 @@ def train_teachers(step: Network, job: Job) -> tuple[list[nn.Module], list[dict[
         teachers.append(loop.averaged)
         details.append({"encoder": name, "holdout_auc": round(auc, 4)} | loop.details())
     return teachers, details
+
+
+def teacher_loop(encoder: Any, number: int, step: Network, job: Job) -> Loop:
+    # Without the base, whose outlines a teacher should better and not copy.
+    own_job = replace(job, seed=job.seed + 1 + number, base=None)
+    own, outline = replace(step, grow=False), step.outline and job.has_masks()
+    pace = step.teachers[number][1] / step.learning_rate
+    return Loop(
+        Teacher(encoder, step.size, len(job.classes), outline=outline, pace=pace),
+        ImageTask(own_job, own, masks=outline, mixup=own.mixup),
+        own,
+        choose_device(job.device),
+        job.checkpoints / f"teacher-{job.networks_left}-{number}.pt",
+        most_epochs=step.teacher_epochs,
+    )
 
 
 def _holdout_auc(loop: Loop, job: Job, step: Network) -> float:

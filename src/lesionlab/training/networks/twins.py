@@ -1,6 +1,7 @@
 """Showing a network each lesion twice, so that its scores do not depend on the view."""
 
 import numpy as np
+import torch
 from torch import Tensor
 from torch.nn import functional
 
@@ -10,9 +11,8 @@ from lesionlab.training.job import Job
 from lesionlab.training.networks.tasks import ImageTask
 
 _TEMPERATURE = 2.0
-_ACROSS_TYPES = (
-    0.5  # the share of twins that are a dermoscopic and an ordinary photo, if both exist
-)
+# The share of twins that are a dermoscopic and an ordinary photo, if both exist.
+_ACROSS_TYPES = 0.5
 
 
 class TwinTask(ImageTask):
@@ -61,11 +61,15 @@ class TwinTask(ImageTask):
         return first + second
 
     def class_loss(self, scores: Tensor, batch: dict[str, Tensor]) -> Tensor:
-        loss = super().class_loss(scores, batch)
+        return super().class_loss(scores, batch) + self.twin_loss(scores, batch)
+
+    def twin_loss(self, scores: Tensor, batch: dict[str, Tensor]) -> Tensor | float:
         if not self.consistency:
-            return loss
-        rows, twins = batch["follows"], scores.detach().roll(len(scores) // 2, 0)
-        return loss + self.consistency * divergence(scores[rows], twins[rows]) / len(scores)
+            return 0.0
+        own = scores.detach()
+        # Chosen without indexing, which would make the processor wait for a GPU.
+        twins = torch.where(batch["follows"][:, None], own.roll(len(own) // 2, 0), own)
+        return self.consistency * divergence(scores, twins) / len(scores)
 
 
 def divergence(scores: Tensor, taught: Tensor) -> Tensor:
