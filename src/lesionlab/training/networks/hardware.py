@@ -52,7 +52,7 @@ def place(network: nn.Module, device: torch.device, *, fast: bool = True) -> nn.
     """Move a network to the device. A `fast` one trains faster there, but cannot be exported."""
     if not getattr(network, "channels_last", True):
         return network.to(device)
-    if fast and device.type == "cpu" and has_fast_bfloat16(device):
+    if fast and device.type == "cpu" and "AVX" in torch.backends.cpu.get_cpu_capability():
         use_fast_kernels(network)
     return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 

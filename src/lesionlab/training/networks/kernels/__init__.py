@@ -1,4 +1,4 @@
-"""Faster forms of the layers that PyTorch runs slowly in bfloat16 on a CPU."""
+"""Faster forms of the layers that PyTorch runs slowly on a CPU."""
 
 from timm.layers import BatchNormAct2d
 from timm.models._efficientnet_blocks import SqueezeExcite

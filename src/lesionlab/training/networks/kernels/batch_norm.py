@@ -1,4 +1,4 @@
-"""Batch normalisation and SiLU in two passes over memory each way, where PyTorch takes five."""
+"""Batch normalisation and activation in two passes over memory each way; PyTorch takes five."""
 
 import math
 from typing import Any
@@ -10,22 +10,22 @@ from timm.layers import BatchNormAct2d
 from torch import Tensor, nn
 
 from lesionlab.core.types import Array
-from lesionlab.training.networks.kernels.bfloat16 import bits, narrow, widen
+from lesionlab.training.networks.kernels.numbers import narrow, stored, widen
 
 _CHUNKS = 16  # fixed, so that sums do not depend on the number of threads
 _kernel = numba.njit(parallel=True, fastmath=True, cache=True, error_model="numpy")
 _F = np.float32
+# Each activation is its input times a gate: a sigmoid for SiLU, or else a line between 0 and 1.
+_LINES = {nn.SiLU: (0, 0), nn.Identity: (0, 1), nn.Hardswish: (1 / 6, 0.5), nn.ReLU: (1e12, 0)}
 
 
 def fits(layer: BatchNormAct2d) -> bool:
     plain = layer.affine and layer.track_running_stats and layer.momentum is not None
-    return plain and type(layer.act) in (nn.SiLU, nn.Identity) and type(layer.drop) is nn.Identity
+    return plain and type(layer.act) in _LINES and type(layer.drop) is nn.Identity
 
 
 class FusedBatchNorm(BatchNormAct2d):
     def forward(self, x: Tensor) -> Tensor:
-        if x.dtype != torch.bfloat16:
-            return super().forward(x)
         return _Normalise.apply(x, self.weight, self.bias, self)
 
 
@@ -44,19 +44,20 @@ class _Normalise(torch.autograd.Function):
         inverse = 1 / np.sqrt(variance + layer.eps)
         scale = weight.detach().numpy() * inverse
         shift = bias.detach().numpy() - mean * scale
-        outputs, silu = torch.empty_like(inputs), type(layer.act) is nn.SiLU
-        _activate(rows, _tiled(rows, scale, shift), silu, _rows(outputs))
+        outputs = torch.empty_like(inputs)
+        gate = type(layer.act) is nn.SiLU, *map(_F, _LINES[type(layer.act)])
+        _activate(rows, _tiled(rows, scale, shift), *gate, _rows(outputs))
         context.save_for_backward(inputs)
-        context.found = mean.copy(), inverse, scale, shift, silu, layer.training
+        context.found = mean.copy(), inverse, scale, shift, gate, layer.training
         return outputs
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
         (inputs,) = context.saved_tensors
-        mean, inverse, scale, shift, silu, training = context.found
+        mean, inverse, scale, shift, gate, training = context.found
         rows, to_inputs = _rows(inputs), torch.empty_like(inputs)
         factors = _tiled(rows, scale, shift, mean)
-        sums = _through_activation(rows, _rows(gradients[0]), factors, silu, _rows(to_inputs))
+        sums = _through_activation(rows, _rows(gradients[0]), factors, *gate, _rows(to_inputs))
         to_bias, centred = _per_channel(sums, len(scale))
         # What reaches each input through the batch's own mean and variance.
         share = scale * training / (inputs.numel() // len(scale))
@@ -71,7 +72,7 @@ def _rows(tensor: Tensor) -> Array:
     """Several pixels to a row, so that even few channels fill the vector registers."""
     channels = tensor.shape[1]
     pixels = math.gcd(tensor.numel() // channels, 128 // math.gcd(channels, 128))
-    return bits(tensor).reshape(-1, pixels * channels)
+    return stored(tensor).reshape(-1, pixels * channels)
 
 
 def _tiled(rows: Array, *per_channel: Array) -> Array:
@@ -91,6 +92,11 @@ def _sigmoid(z: np.float32) -> Any:
     return _F(0.5) + _F(0.5) * top / (_F(135135) + s * (_F(62370) + s * (_F(3150) + s * _F(28))))
 
 
+@numba.njit(inline="always")
+def _clipped(z: np.float32) -> Any:
+    return min(max(z, _F(0)), _F(1))
+
+
 @_kernel
 def _moments(rows: Array) -> Array:
     sums = np.zeros((2, _CHUNKS, rows.shape[1]), _F)
@@ -106,18 +112,18 @@ def _moments(rows: Array) -> Array:
 
 
 @_kernel
-def _activate(rows: Array, factors: Array, silu: bool, outputs: Array) -> None:
+def _activate(rows: Array, factors: Array, silu: bool, rise: _F, level: _F, outputs: Array) -> None:
     scale, shift = factors[0], factors[1]
     for r in numba.prange(len(rows)):
         row, output = rows[r], outputs[r]
         for c in range(len(row)):
             z = widen(row[c]) * scale[c] + shift[c]
-            output[c] = narrow(z * _sigmoid(z) if silu else z)
+            output[c] = narrow(z * (_sigmoid(z) if silu else _clipped(z * rise + level)), row)
 
 
 @_kernel
 def _through_activation(
-    rows: Array, gradients: Array, factors: Array, silu: bool, outputs: Array
+    rows: Array, gradients: Array, factors: Array, silu: bool, rise: _F, level: _F, outputs: Array
 ) -> Array:
     """Write the gradient before the activation; give its sum, and that times the centred input."""
     scale, shift, mean = factors[0], factors[1], factors[2]
@@ -128,9 +134,13 @@ def _through_activation(
             row, gradient, output = rows[r], gradients[r], outputs[r]
             for c in range(len(row)):
                 z = widen(row[c]) * scale[c] + shift[c]
-                s = _sigmoid(z)
-                slope = s * (_F(1) + z * (_F(1) - s)) if silu else _F(1)
-                output[c] = narrow(widen(gradient[c]) * slope)
+                if silu:
+                    gate = _sigmoid(z)
+                    change = gate * (_F(1) - gate)
+                else:
+                    gate = _clipped(z * rise + level)
+                    change = rise if gate * (_F(1) - gate) > 0 else _F(0)
+                output[c] = narrow(widen(gradient[c]) * (gate + z * change), row)
             for c in range(len(row)):
                 plain[c] += widen(output[c])
                 centred[c] += widen(output[c]) * (widen(row[c]) - mean[c])
@@ -144,5 +154,5 @@ def _through_statistics(rows: Array, factors: Array, gradients: Array) -> None:
         row, gradient = rows[r], gradients[r]
         for c in range(len(row)):
             gradient[c] = narrow(
-                widen(gradient[c]) * scale[c] + widen(row[c]) * slope[c] + offset[c]
+                widen(gradient[c]) * scale[c] + widen(row[c]) * slope[c] + offset[c], row
             )

@@ -1,7 +1,7 @@
-"""Depthwise convolutions with a fast backward pass in bfloat16 on a CPU.
+"""Depthwise convolutions with a fast backward pass on a CPU.
 
-PyTorch has no optimised kernel for most of these gradients, and its fallback takes longer than the
-whole rest of a training step.
+In bfloat16 PyTorch has no optimised kernel for most of these gradients, and its fallback takes
+longer than the whole rest of a training step. In float32 only that of the weights is slow.
 """
 
 from typing import Any
@@ -13,12 +13,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from lesionlab.core.types import Array
-from lesionlab.training.networks.kernels.bfloat16 import bits, widen
+from lesionlab.training.networks.kernels.numbers import stored, widen
 
 
 class DepthwiseConv(nn.Conv2d):
     def forward(self, input: Tensor) -> Tensor:
-        if input.dtype == torch.bfloat16 and torch.is_grad_enabled():
+        if torch.is_grad_enabled():
             return _Depthwise.apply(input, self.weight, self.stride[0])
         return super().forward(input)
 
@@ -37,7 +37,7 @@ def fits(layer: nn.Conv2d) -> bool:
 class _Depthwise(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, inputs: Tensor, weight: Tensor, stride: int) -> Tensor:
-        weight = weight.bfloat16()
+        weight = weight.to(inputs.dtype)
         context.save_for_backward(inputs, weight)
         context.stride = stride
         return functional.conv2d(inputs, weight, None, stride, weight.shape[2] // 2, 1, len(weight))
@@ -46,13 +46,26 @@ class _Depthwise(torch.autograd.Function):
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None]:
         inputs, weight = context.saved_tensors
         stride, side = context.stride, weight.shape[2]
-        gradient = spread = gradients[0].contiguous(memory_format=torch.channels_last)
-        if stride > 1:
-            spread = torch.zeros_like(inputs, memory_format=torch.channels_last)
-            spread[:, :, ::stride, ::stride] = gradient
-        to_inputs = functional.conv2d(spread, weight.flip(2, 3), None, 1, side // 2, 1, len(weight))
-        per_image = torch.from_numpy(_weight_gradients(bits(inputs), bits(gradient), side, stride))
+        gradient = gradients[0].contiguous(memory_format=torch.channels_last)
+        to_inputs = _input_gradient(inputs, weight, gradient, stride)
+        per_image = torch.from_numpy(
+            _weight_gradients(stored(inputs), stored(gradient), side, stride)
+        )
         return to_inputs, per_image.sum(0).permute(2, 0, 1).unsqueeze(1).contiguous(), None
+
+
+def _input_gradient(inputs: Tensor, weight: Tensor, gradient: Tensor, stride: int) -> Tensor:
+    margin, groups = weight.shape[2] // 2, len(weight)
+    if inputs.dtype == torch.float32:
+        geometry = [stride] * 2, [margin] * 2, [1, 1], False, [0, 0], groups
+        return torch.ops.aten.convolution_backward(
+            gradient, inputs, weight, None, *geometry, [True, False, False]
+        )[0]
+    spread = gradient
+    if stride > 1:
+        spread = torch.zeros_like(inputs, memory_format=torch.channels_last)
+        spread[:, :, ::stride, ::stride] = gradient
+    return functional.conv2d(spread, weight.flip(2, 3), None, 1, margin, 1, groups)
 
 
 @numba.njit(parallel=True, fastmath=True, cache=True)
