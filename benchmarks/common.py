@@ -67,6 +67,22 @@ def copies(arguments, count, large=False):
     return folder
 
 
+def labelled(arguments, count):
+    """A folder of about `count` of HAM10000's `test` rows, with masks and a label table."""
+    folder = arguments.work / f"labelled-{count}"
+    if not folder.exists():
+        folder.mkdir()
+        table = ham10000(arguments.data).for_testing().table
+        table = table[table["label"].isin(["MEL", "NV", "BKL"])].head(count)
+        for path in (*table["path"], *table["mask"]):
+            shutil.copyfile(path, folder / Path(path).name)
+        names = table["path"].map(lambda path: Path(path).name)
+        table.assign(image=names)[["image", "label", "lesion_id"]].to_csv(
+            folder / "labels.csv", index=False
+        )
+    return folder
+
+
 def thumbnails(arguments, count):
     """A folder of `count` distinct 32x32 spots on noise, for what grows with the count alone."""
     folder = arguments.work / f"thumbnails-{count}"

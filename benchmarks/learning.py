@@ -42,18 +42,25 @@ def row(title, seconds, found):
 def time_to_accuracy(arguments):
     yield "HAM10000 `test` rows", "training", "balanced accuracy", "macro AUC"
     # fastai learns no outlines, so neither do we.
-    data = ll.Dataset(ham10000(arguments.data, "ham10000_split.csv").table.assign(mask=""))
-    limit, scores = fastai(arguments, data)
-    yield row("fastai", limit, ll.evaluate(None, data, predictions=scores))
-    runs = []
-    for seed in range(3):
-        seconds, model = ours(data, limit / 4, seed=seed)
-        runs.append(
-            [seconds, (found := ll.evaluate(model, data)).balanced_accuracy, found.macro_auc]
-        )
-        yield row(f"`train`, seed {seed}", seconds, found)
-    seconds, *figures = np.mean(runs, axis=0)
-    yield "`train`, mean", f"{seconds:.0f} s", *(f"{value:.3f}" for value in figures)
+    data, limits = ll.Dataset(ham10000(arguments.data).table.assign(mask="")), []
+
+    def theirs(seed):
+        seconds, scores = fastai(arguments, data, seed)
+        limits.append(seconds)
+        return seconds, ll.evaluate(None, data, predictions=scores)
+
+    def in_a_sixth(seed):
+        seconds, model = ours(data, np.mean(limits) / 6, seed=seed)
+        return seconds, ll.evaluate(model, data)
+
+    for title, run in (("fastai", theirs), ("`train`", in_a_sixth)):
+        runs = []
+        for seed in range(3):
+            seconds, found = run(seed)
+            runs.append([seconds, found.balanced_accuracy, found.macro_auc])
+            yield row(f"{title}, seed {seed}", seconds, found)
+        seconds, *figures = np.mean(runs, axis=0)
+        yield f"{title}, mean", f"{seconds:.0f} s", *(f"{value:.3f}" for value in figures)
 
 
 def smartphone(arguments):

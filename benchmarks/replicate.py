@@ -321,7 +321,7 @@ if __name__ == "__main__":
             first_optimisers,
             third_optimisers,
         ],
-        epochs={"type": int, "default": 8, "help": "for every network, under both protocols"},
+        epochs={"type": int, "default": 12, "help": "for every network, under both protocols"},
         only={"action": "append", "choices": CLAIMS, "help": "limit `headline` and `stages`"},
         stack={"action": "append", "help": "a stand-in encoder for the stack"},
         sample={"type": int, "help": "images of each class and side, to try the script"},

@@ -3,7 +3,6 @@
 import itertools
 import json
 import re
-import shutil
 import subprocess
 import sys
 import time
@@ -21,7 +20,7 @@ from common import (
     copies,
     cost,
     fresh,
-    ham10000,
+    labelled,
     ll,
     milliseconds,
     run_sections,
@@ -107,41 +106,6 @@ def limit(folder):
     return Cost(time.perf_counter() - start, megabytes=0)
 
 
-def kernels(arguments):
-    import torch
-
-    from lesionlab.cli.process import keep_freed_memory
-    from lesionlab.training.networks.encoders import create_encoder
-    from lesionlab.training.networks.hardware import choose_device, mixed_precision
-    from lesionlab.training.networks.kernels import depthwise, use_fast_kernels
-    from lesionlab.training.networks.lesion_net import LesionNet
-
-    def only_depthwise(network):
-        for layer in network.modules():
-            if type(layer) is torch.nn.Conv2d and depthwise.fits(layer):
-                layer.__class__ = depthwise.DepthwiseConv
-
-    yield "EfficientNet-B0 at 224x288, forward and backward", "images a second"
-    keep_freed_memory()
-    (name, size), device = NETWORKS[0], choose_device("cpu")
-    batches = [torch.randint(256, (24, *size, 3), dtype=torch.uint8)] * 5
-    for title, change in (
-        ("PyTorch alone", lambda _: None),
-        ("with the depthwise kernel", only_depthwise),
-        ("with all the kernels", use_fast_kernels),
-    ):
-        encoder = create_encoder(name, pretrained=False, drop_path=0.15)[0]
-        network = LesionNet(encoder, size, 8, outline=True, dropout=0.3, frozen_stride=4)
-        change(network.to(memory_format=torch.channels_last).train())
-
-        def learn(batch, network=network):
-            with mixed_precision(device):
-                outputs = network(batch)
-            sum(output.float().mean() for output in outputs.values()).backward()
-
-        yield title, f"{24_000 / milliseconds(learn, batches):.0f}"
-
-
 def growth(arguments):
     yield "images", "full `analyze`", "memory", "report"
     for count in (1000, 10_000):
@@ -164,22 +128,6 @@ def archive(arguments):
             arguments, thumbnails(arguments, count), "--model", model, "--no-input-check"
         )
         yield f"{count:,}", f"{found.seconds:.1f} s", f"{found.megabytes:.0f} MB"
-
-
-def labelled(arguments, count):
-    """A folder of about `count` of HAM10000's `test` rows, with masks and a label table."""
-    folder = arguments.work / f"labelled-{count}"
-    if not folder.exists():
-        folder.mkdir()
-        table = ham10000(arguments.data).for_testing().table
-        table = table[table["label"].isin(["MEL", "NV", "BKL"])].head(count)
-        for path in (*table["path"], *table["mask"]):
-            shutil.copyfile(path, folder / Path(path).name)
-        names = table["path"].map(lambda path: Path(path).name)
-        table.assign(image=names)[["image", "label", "lesion_id"]].to_csv(
-            folder / "labels.csv", index=False
-        )
-    return folder
 
 
 def commands(arguments):
@@ -361,4 +309,4 @@ def cluster(arguments):
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, [peers, kernels, growth, archive, commands, algorithms, server, cluster])
+    run_sections(__doc__, [peers, growth, archive, commands, algorithms, server, cluster])

@@ -1,19 +1,15 @@
-"""The figures of docs/evaluation.md: whether evaluation and audit can be believed."""
+"""The figures of docs/evaluation.md: whether evaluation can be believed."""
 
-import itertools
 import json
-import os
 import shutil
 import subprocess
-import sys
-import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import LESIONLAB, cost, fresh, ham10000, ll, run_sections, thumbnails
+from common import LESIONLAB, cost, fresh, ham10000, ll, run_sections
 from PIL import Image
 from scipy.special import softmax
+from versions import million_rows
 
 from lesionlab.core.text import figure
 from lesionlab.metrics.bootstrap import means
@@ -106,65 +102,6 @@ def coverage(arguments):
         yield f"{runs:,} of {title}", *(f"{share:.1%}" for share in np.mean(covered, axis=0))
 
 
-def audit(arguments):
-    os.environ["LESIONLAB_CACHE"] = str(fresh(arguments, "cache"))  # the time is a first run's
-    yield "HAM10000 with `lesion_id` withheld", "result"
-    data = ll.load_dataset(arguments.data / "ham10000")
-    start = time.perf_counter()
-    found = ll.audit(
-        ll.Dataset(data.table.assign(lesion="").drop(columns="lesion_id")),
-        out=arguments.work / "audit",
-    )
-    seconds = time.perf_counter() - start
-    pairs = {
-        frozenset(Path(pair[side]).name for side in ("first", "second")) for pair in found.pairs
-    }
-    names = data.table["path"].map(lambda path: Path(path).name)
-    recorded = {
-        frozenset(pair)
-        for _, lesion in names.groupby(data.lesions)
-        for pair in itertools.combinations(lesion, 2)
-    }
-    listed = pd.read_csv(arguments.data / "tables/ham10000_unrecorded_duplicates.csv")
-    unrecorded = set(map(frozenset, listed[["from_img", "to_img"]].to_numpy()))
-    yield (
-        "recorded same-lesion pairs found",
-        f"{len(pairs & recorded):,} of {len(recorded):,} "
-        f"({len(pairs & recorded) / len(recorded):.1%})",
-    )
-    yield (
-        "precision, counting only recorded pairs as right",
-        f"{len(pairs & recorded) / len(pairs):.3f}",
-    )
-    yield "known unrecorded pairs found", f"{len(pairs & unrecorded)} of {len(unrecorded)}"
-    start = time.perf_counter()
-    ll.analyze(data.table["path"][::10], scores_only=True)
-    yield (
-        "time, and over that of `analyze --scores-only` (timed on a tenth)",
-        f"{seconds:.0f} s, {seconds / (time.perf_counter() - start) / 10:.1f} times",
-    )
-
-
-# The network's cost is per image and its memory fixed, so random features of its widths stand in.
-_AUDIT = """
-import sys, numpy as np, lesionlab as ll
-from lesionlab.pipeline.sample import Sample
-real = Sample(np.zeros((64, 64, 3), np.uint8), (64, 64))
-ll.load_model().run(real)
-def run(sample, rng=np.random.default_rng(0)):
-    sample.appearance = rng.random(len(real.appearance))
-    sample.features["embedding"] = rng.random(len(real.features["embedding"]))
-ll.Model.feature_actions = lambda self: [run]
-ll.audit(sys.argv[1], out=sys.argv[2])
-"""
-
-
-def audit_memory(arguments):
-    yield "`audit` with random features for the network's", "memory"
-    found = cost(sys.executable, "-c", _AUDIT, thumbnails(arguments, 100_000), fresh(arguments))
-    yield "100,000 thumbnails", f"{found.megabytes:.0f} MB"
-
-
 def limits(arguments):
     yield "input", "outcome", "time", "memory"
     (folder := fresh(arguments, "limits")).mkdir()
@@ -172,9 +109,7 @@ def limits(arguments):
     original.resize((8200, 6150)).save(folder / "photo.jpg", quality=92)
     original.resize((8200, 6150)).save(folder / "photo.png", compress_level=1)
     Image.new("1", (13_000, 10_000)).save(folder / "huge.png")
-    rng, number = np.random.default_rng(0), np.arange(1_000_000)
-    table = pd.DataFrame({"image": [f"IMG_{n:07d}" for n in number], "patient_id": number // 3})
-    table = table.assign(diagnosis=rng.choice(["MEL", "NV", "BCC"], len(table)), age=number % 90)
+    table = million_rows()
     table.to_csv(folder / "million.csv", index=False)
     pd.concat([table] * 3).to_csv(folder / "more.csv", index=False)
     with (folder / "huge.lesion").open("wb") as file:
@@ -195,7 +130,7 @@ def limits(arguments):
 def leaks(arguments):
     yield "balanced accuracy, five folds of the `train` rows", "by lesion", "by image (leaky)"
     data = ham10000(arguments.data).for_training()
-    # Each lesion takes another's label, so that only cached_by_image a lesion can beat chance.
+    # Each lesion takes another's label, so that only recognising a lesion can beat chance.
     shuffled = (
         data.table["label"]
         .groupby(data.lesions)
@@ -226,6 +161,6 @@ def leaks(arguments):
 if __name__ == "__main__":
     run_sections(
         __doc__,
-        [scorer, coverage, audit, audit_memory, leaks, limits],
+        [scorer, coverage, leaks, limits],
         scorer_python={"help": "a Python 3.13 that has isic-challenge-scoring"},
     )

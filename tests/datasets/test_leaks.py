@@ -161,9 +161,13 @@ def test_turned_and_cropped_copies_are_found_by_content_once(
     monkeypatch.setattr(repeats, "_ALL_PAIRS_UP_TO", all_pairs_up_to)
     turned_copies(tmp_path, 4)
     assert list(ll.load_dataset(tmp_path).groups) == list(PATIENT[:12])
-    for module in (copies, repeats):
-        monkeypatch.setattr(module, "read_image", None)
-    assert list(ll.load_dataset(tmp_path).groups) == list(PATIENT[:12])
+    monkeypatch.setattr(copies, "read_image", None)
+    monkeypatch.setattr(repeats, "marks_of", None)
+    with monkeypatch.context() as unread:
+        unread.setattr(repeats, "read_image", None)
+        assert list(ll.load_dataset(tmp_path).groups) == list(PATIENT[:12])
+    if all_pairs_up_to:  # a search of other rows may try new pairs, whose images it reads
+        monkeypatch.setattr(repeats, "read_image", None)
     assert list(ll.load_dataset(tmp_path, exclude=["11"]).groups) == list(PATIENT[:11])
     assert not any(
         p.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO) for p in (cache, *cache.iterdir())
@@ -273,8 +277,8 @@ def test_no_patient_lies_on_two_sides_of_any_split(lay, seed):
             (data, ll.split(data, test=0.3, val=0.2, seed=seed)["split"]),
             (data, ll.split(data, folds=3, seed=seed)["fold"]),
             (data, ll.split(data, hold_out=("path", data.table["path"][seed % 24]))["split"]),
-            (data, _plan(data, None, seed, keep_apart=True)[1][0]),
-            (data, np.argmax(_plan(data, 3, seed, keep_apart=True)[1], axis=0)),
+            (data, _plan(data, None, seed, only_tables=False)[1][0]),
+            (data, np.argmax(_plan(data, 3, seed, only_tables=False)[1], axis=0)),
             (training, choose_holdout(training, seed)),
         ):
             assert len(set(sides)) > 1

@@ -219,7 +219,7 @@ def test_features_agree_across_table_array_and_transformer(photos, tmp_path, nam
 
 def test_results_survive_the_journal(sample):
     result = ll.analyze(sample)
-    again = ll.Result.from_json(result.to_json())
+    again = ll.Result.from_bytes(result.to_bytes())
     assert (
         json.dumps(again.row()) == json.dumps(result.row())
         and (again.heatmap() == result.heatmap()).all()

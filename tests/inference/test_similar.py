@@ -53,8 +53,8 @@ def test_the_same_lesion_and_test_rows_are_never_shown(reference, collection):
 
 
 def test_each_image_is_indexed_once(reference, collection, monkeypatch):
-    described, describe = [], descriptors.describe
-    monkeypatch.setattr(descriptors, "describe", lambda *a: described.append(a) or describe(*a))
+    described, read = [], descriptors.read_image
+    monkeypatch.setattr(descriptors, "read_image", lambda *a: described.append(a) or read(*a))
     ll.Reference(collection)
     assert not described
     shutil.copy(collection / "19.png", collection / "15.png")

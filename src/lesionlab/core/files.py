@@ -1,7 +1,9 @@
 """Writing files so that a failure never damages what was there."""
 
 import csv
+import functools
 import hashlib
+import itertools
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -48,12 +50,12 @@ def check_not_input(path: Path, inputs: Iterable[AnyPath | None]) -> None:
         raise LesionlabError(f"{path} is an input and would be overwritten; choose another --out.")
 
 
-def read_head(path: Path, count: int = 256) -> bytes:
+def read_head(path: AnyPath, count: int = 256) -> bytes:
     """A file's first bytes; none if it cannot be read."""
     try:
-        if not path.is_file():  # opening a pipe would wait for ever
+        if not os.path.isfile(path):  # noqa: PTH113 - opening a pipe would wait for ever
             return b""
-        with path.open("rb") as file:
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - no Path for each image
             return file.read(count)
     except OSError:
         return b""
@@ -67,8 +69,23 @@ def common_folders(folders: Iterable[str]) -> list[str]:
     return [os.path.commonpath(drives[drive]) for drive in sorted(drives)]
 
 
+def _at_last_slash(files: Iterable[str]) -> Iterator[tuple[str, str, str]]:
+    """Many times faster than `os.path.split`. Windows takes both kinds of slash."""
+    return (file.replace("/", os.path.sep).rpartition(os.path.sep) for file in files)
+
+
 def folders_of(files: Iterable[str]) -> list[str]:
-    return common_folders(map(os.path.dirname, files))
+    return common_folders({folder + slash for folder, slash, _ in _at_last_slash(files)})
+
+
+def absolute_paths(files: Iterable[str]) -> list[str]:
+    """`os.path.abspath` of each, worked out once for each folder. Links keep their names.
+
+    >>> absolute_paths(["a", "b/../c", "/d"]) == list(map(os.path.abspath, ["a", "c", "/d"]))
+    True
+    """
+    start = functools.cache(lambda folder: os.path.abspath(folder + "_")[:-1])  # noqa: PTH100
+    return [start(folder + slash) + name for folder, slash, name in _at_last_slash(files)]
 
 
 def names_below(files: Sequence[str], roots: Sequence[str]) -> list[str]:
@@ -121,24 +138,37 @@ def row_writer(file: TextIO, columns: Sequence[str]) -> Callable[[Mapping[str, A
     """
     writer = csv.writer(file)
     writer.writerow(map(as_text, columns))
-    return lambda row: writer.writerow([as_text(row.get(column)) for column in columns])
+    return lambda row: writer.writerow(map(as_text, map(row.get, columns)))
 
 
 @contextmanager
 def csv_writer(
     path: Path, columns: Sequence[str]
 ) -> Iterator[Callable[[Mapping[str, Any]], object]]:
+    with _table_file(path) as file:
+        yield row_writer(file, columns)
+
+
+@contextmanager
+def _table_file(path: Path) -> Iterator[TextIO]:
     with (
         replacing(path) as temporary,
         temporary.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file,
     ):
-        yield row_writer(file, columns)
+        yield file
 
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
     with csv_writer(path, columns) as write:
         for row in rows:
             write(row)
+
+
+def write_columns(path: Path, columns: Mapping[str, Iterable[Any]]) -> None:
+    """Like `write_csv`, and faster for a table that is already whole."""
+    cells = (map(as_text, itertools.chain([name], columns[name])) for name in columns)
+    with _table_file(path) as file:
+        csv.writer(file).writerows(zip(*cells, strict=True))
 
 
 def write_text(path: Path, text: str) -> None:

@@ -15,11 +15,13 @@ from lesionlab.core.errors import UnreadableImageError
 from lesionlab.core.progress import Progress, log, silent, tracked
 from lesionlab.core.types import Array
 from lesionlab.core.version import __version__
+from lesionlab.datasets.links import NO_LINKS, fewest_links
 from lesionlab.images.decode import read_image
-from lesionlab.images.fingerprint import FINGERPRINT_BYTES, fingerprint, matching_pairs
+from lesionlab.images.fingerprint import FINGERPRINT_BYTES, fingerprint, matches_in_parts
 from lesionlab.parallel.threads import ordered_map
 
 WORTH_A_MESSAGE = 500  # images
+ALL_PAIRED = 8  # images of one picture or lesion; more are only chained
 _DECODE_SIZE = (128, 128)
 # Roboflow's and Augmentor's names, and ISIC's ids, hold the name of the original.
 _ORIGINAL = re.compile(
@@ -48,13 +50,23 @@ class Survey:
         return Survey(self.rows[kept], keys, self.prints[kept], {})
 
     def copies(self) -> Array:
-        """Pairs of rows that show one picture."""
+        """Pairs of rows that show one picture. Many copies of one are chained, not all paired."""
         key = cache_key("copies", __version__, hashlib.sha256(self.prints.tobytes()).hexdigest())
         if (kept := recall([key]).get(key)) is None:
-            found = matching_pairs(self.prints, self.prints) if len(self.rows) else np.empty((0, 2))
-            kept = found[found[:, 0] != found[:, 1]].astype(np.int64).tobytes()
+            kept = _copies(self.prints).astype(np.int64).tobytes()
             remember({key: kept})
         return self.rows[np.frombuffer(kept, np.int64).reshape(-1, 2)]
+
+
+def _copies(prints: Array) -> Array:
+    few, chained = [], NO_LINKS
+    for pairs in matches_in_parts(prints, prints) if len(prints) else ():
+        pairs = pairs[pairs[:, 0] != pairs[:, 1]]
+        _, query, counts = np.unique(pairs[:, 0], return_inverse=True, return_counts=True)
+        few.append(pairs[counts[query] < ALL_PAIRED])
+        if len(many := pairs[counts[query] >= ALL_PAIRED]):
+            chained = fewest_links(len(prints), [chained, many])
+    return np.concatenate([*few, chained])
 
 
 def survey(paths: Sequence[str], progress: Progress = silent) -> Survey:

@@ -134,17 +134,21 @@ class Dataset:
 
         Rows that are already marked `test` stay so, and count towards the share.
         """
-        if not 0 < test < 1:
-            raise LesionlabError(f"The test share must lie between 0 and 1, not {test}.")
-        marked, labels = self.with_test_groups(), self.table["label"].to_numpy(str)
-        held = partition(labels, self.groups, [1 - test, test], seed, marked) == 1
+        held = self.draw_test_rows(test, seed)
         train, tested = self.subset(~held), self.subset(held)
-        if missing := [
-            c for c in self.classes if c not in train.classes or c not in tested.classes
-        ]:
-            raise LesionlabError(too_small(missing))
         tested.table["split"] = "test"
         return train, tested
+
+    def draw_test_rows(self, test: float, seed: int) -> Array:
+        """Which rows `split` puts on the test side."""
+        if not 0 < test < 1:
+            raise LesionlabError(f"The test share must lie between 0 and 1, not {test}.")
+        marked, (codes, labels) = self.with_test_groups(), self.table["label"].factorize(sort=True)
+        held = partition(codes, self.groups, [1 - test, test], seed, marked) == 1
+        sides = [classes_among(labels[np.unique(codes[rows])]) for rows in (held, ~held)]
+        if missing := [c for c in classes_among(labels) if not all(c in side for side in sides)]:
+            raise LesionlabError(too_small(missing))
+        return held
 
     def folds(self, count: int, seed: int = 0) -> NDArray[np.intp]:
         """A fold number, from 0, for each row, grouped and stratified like `split`.
@@ -185,13 +189,13 @@ class Dataset:
     def summary(self) -> str:
         """What was found, in a few lines."""
         table = self.table
-        counts = table["label"].value_counts()
+        counts, known = table["label"].value_counts(), self.classes
         lines = [f"{len(self):,} images, {(table['mask'] != '').sum():,} with masks"]
-        classes = [f"{name} {counts[name]:,}" for name in self.classes]
+        classes = [f"{name} {counts[name]:,}" for name in known]
         classes += [
-            f"{name} (one of {some(members(name, self.classes), 12)}) {count:,}"
+            f"{name} (one of {some(members(name, known), 12)}) {count:,}"
             for name, count in counts.items()
-            if name and name not in self.classes
+            if name and name not in known
         ]
         classes += [f"unlabelled {counts['']:,}"] if "" in counts else []
         lines.append(f"Classes: {some(classes, 30)}")
@@ -199,7 +203,7 @@ class Dataset:
         groups = []
         if not bare.all():
             kind = next(k for k in ("group", "patient", "lesion") if (table[k] != "").any())
-            groups.append(f"{len(set(recorded_groups(table)[~bare])):,} by {kind} id")
+            groups.append(f"{len(pd.unique(recorded_groups(table)[~bare])):,} by {kind} id")
         if bare.any():
             groups.append(
                 f"{bare.sum():,} images without an id are joined to their copies and to most other "

@@ -4,6 +4,7 @@ import os
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 
 from lesionlab.core.errors import LesionlabError, some
 from lesionlab.images.finding import IMAGE_SUFFIXES
@@ -34,21 +35,35 @@ class FileIndex:
 
     def __init__(self, paths: Iterable[str]) -> None:
         self.paths = list(paths)
-        self._by_ending: dict[tuple[str, ...], list[int]] = defaultdict(list)
+
+    @cached_property
+    def _by_stem(self) -> dict[str, list[int]]:
+        found = defaultdict(list)
         for position, path in enumerate(self.paths):
-            self._by_ending[(_without_zeros(_stem(path)),)].append(position)
-        # Folders are needed only where stems repeat.
-        shared = [n for found in self._by_ending.values() if len(found) > 1 for n in found]
-        self._parts = {position: name_parts(self.paths[position]) for position in shared}
-        folders = [name_parts(path)[:-1] for path in self.paths] if shared else [()]
-        self._root_depth = len(os.path.commonprefix(folders))  # noqa: RUF071 - of parts
-        for position in shared:
-            parts = ("/", *self._parts[position])
-            for start in range(len(parts) - 1):
-                self._by_ending[parts[start:]].append(position)
+            found[_without_zeros(_stem(path))].append(position)
+        return found
+
+    @cached_property
+    def _parts(self) -> dict[int, tuple[str, ...]]:
+        """Folders are needed only where stems repeat."""
+        shared = (n for found in self._by_stem.values() if len(found) > 1 for n in found)
+        return {position: name_parts(self.paths[position]) for position in shared}
+
+    @cached_property
+    def _by_ending(self) -> dict[tuple[str, ...], list[int]]:
+        found = defaultdict(list)
+        for position, parts in self._parts.items():
+            for start in range(len(parts)):
+                found[("/", *parts)[start:]].append(position)
+        return found
+
+    @cached_property
+    def _root_depth(self) -> int:
+        folders = [name_parts(path)[:-1] for path in self.paths]
+        return len(os.path.commonprefix(folders))  # noqa: RUF071 - of parts
 
     def candidates(self, reference: str) -> list[int]:
-        found = self._by_ending.get((_without_zeros(_stem(reference)),), [])
+        found = self._by_stem.get(_without_zeros(_stem(reference)), [])
         if len(found) < 2:
             return found
         parts = name_parts(reference)

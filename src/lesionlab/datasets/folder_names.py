@@ -70,7 +70,9 @@ class FolderNames:
 
     def held_out(self, images: Iterable[str]) -> list[bool]:
         """Whether each image lies in a validation or test folder."""
-        return [self.meaning(image)[0] in ("val", "test") for image in images]
+        held = {folder: side in ("val", "test") for folder, side in self._sides.items()}
+        otherwise = self._whole_side in ("val", "test")
+        return [held.get(folder, otherwise) for folder in map(_folder_of, images)]
 
     def level(self, images: Iterable[str], depth: int) -> list[str]:
         return ["".join(self.meaning(image)[1][depth : depth + 1]) for image in images]

@@ -1,12 +1,13 @@
 """Which images must stay on one side of every split."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from lesionlab.core.types import Array
 from lesionlab.datasets.copies import originals_by_name, survey
+from lesionlab.datasets.links import components
 from lesionlab.datasets.tables import id_key, per_value
 
 ID_COLUMNS = ["patient", "lesion", "group"]
@@ -15,11 +16,11 @@ WRITTEN_GROUP = r"G\d{5,}"  # as `split` numbers them, which means nothing outsi
 
 def recorded_groups(table: pd.DataFrame) -> Array:
     """A group number per row from the table's ids alone."""
-    return _components(len(table), _id_links(table))
+    return components(len(table), _id_links(table))
 
 
 def without_ids(table: pd.DataFrame) -> Array:
-    return (table[ID_COLUMNS] == "").all(axis=1).to_numpy()
+    return ~np.asarray(table[ID_COLUMNS], object).astype(bool).any(axis=1)
 
 
 def find_groups(table: pd.DataFrame) -> Array:
@@ -30,7 +31,7 @@ def find_groups(table: pd.DataFrame) -> Array:
     links = [
         *_id_links(table),
         seen.copies(),
-        _links(pd.Series(originals_by_name(paths), dtype=str)),
+        _links(_numbered(originals_by_name(paths))),
     ]
     if (bare := without_ids(table))[seen.rows].any():
         from lesionlab.datasets.repeats import find_repeats
@@ -38,7 +39,7 @@ def find_groups(table: pd.DataFrame) -> Array:
         # A source whose rows all have ids is taken at its word, which spares reading it again.
         searched = table["source"].isin(table["source"][bare]).to_numpy()
         links.append(find_repeats(paths, seen.among(searched), bare))
-    return _components(len(table), links)
+    return components(len(table), links)
 
 
 def lesion_numbers(table: pd.DataFrame) -> Array:
@@ -51,7 +52,7 @@ def joined_ids(first: pd.Series, second: pd.Series) -> pd.Series:
     """One id for the rows that either column joins."""
     if (first == "").all() or (second == "").all():
         return first + second
-    numbers = _components(len(first), [_links(_ids(first)), _links(_ids(second))])
+    numbers = components(len(first), [_links(_numbered(ids, id_key)) for ids in (first, second)])
     names = (first + " " + second).str.strip()
     return names.groupby(numbers).transform("first")
 
@@ -61,20 +62,22 @@ def _ids(cells: pd.Series) -> pd.Series:
 
 
 def _id_links(table: pd.DataFrame) -> list[Array]:
-    patient, lesion = _ids(table["patient"]), _ids(table["lesion"])
+    patient, lesion, group = (_numbered(table[column], id_key) for column in ID_COLUMNS)
     # A lesion id links rows only where some row lacks the patient who would tell them apart.
-    lesion = lesion.where(lesion.isin(lesion[patient == ""]), "")
-    return [_links(ids) for ids in (patient, lesion, _ids(table["group"]))]
+    lesion[~np.isin(lesion, lesion[patient < 0])] = -1
+    return [_links(ids) for ids in (patient, lesion, group)]
 
 
-def _links(ids: pd.Series) -> Array:
-    """Each row that has an id, paired with the first row of that id."""
-    rows = np.flatnonzero(ids != "")
-    codes = pd.factorize(ids.iloc[rows])[0]
-    return np.column_stack([rows, rows[np.unique(codes, return_index=True)[1]][codes]])
+def _numbered(cells: pd.Series | list[str], key: Callable[[str], str] = str) -> Array:
+    """A number for each distinct key, and -1 for an empty one."""
+    codes, values = pd.factorize(np.asarray(cells, object))
+    keys = np.array([key(value) or None for value in values], object)
+    return pd.factorize(keys)[0][codes]
 
 
-def _components(count: int, links: list[Array]) -> Array:
-    first, second = np.concatenate(links).T
-    graph = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
-    return connected_components(graph, directed=False)[1]
+def _links(ids: Array) -> Array:
+    """Each row that has an id, paired with one row of that id."""
+    rows = np.flatnonzero(ids >= 0)
+    one_of = np.zeros(len(ids), int)
+    one_of[ids[rows]] = rows
+    return np.column_stack([rows, one_of[ids[rows]]])

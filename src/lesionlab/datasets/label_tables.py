@@ -144,12 +144,13 @@ def read_label_table(
     for kind, source in (("diagnoses", "diagnosis_source"), ("outlines", "outline_source")):
         if source in table and (count := (table[source] == "model").sum()):
             notes.append(f"{count:,} {kind} were accepted from a model, and so would flatter it.")
+    absent = paths == ""
     return LabelTable(
         path,
-        rows[paths != ""],
+        rows[~absent],
         list(table.columns),
-        list(table[column][paths == ""]),
-        table[paths == ""],
+        table[column][absent].tolist(),
+        table[absent],
         has_files,
         list(unused.values()),
         notes,
@@ -280,9 +281,12 @@ def _locate(references: pd.Series, table: Path, folder: Folder, *, from_here: bo
                 )
         return reference if from_here and Path(reference).is_file() else ""
 
+    by_name = from_here or bool(folder.images.paths)  # or else only a path can lead to a file
     try:
-        return pd.Series(
-            [locate(r) if r else "" for r in references.tolist()], references.index, dtype=str
-        )
+        found = [
+            locate(r) if r and (by_name or "/" in r or "\\" in r) else ""
+            for r in references.tolist()
+        ]
+        return pd.Series(found, references.index, dtype=str)
     except LesionlabError as error:
         raise LesionlabError(f"In {table}, {error}") from None

@@ -1,6 +1,7 @@
 """Grouped, stratified partitions."""
 
 from collections.abc import Sequence
+from operator import add
 
 import numpy as np
 
@@ -27,14 +28,20 @@ def partition(
     rarity = (counts > 0).sum(axis=0)
     rarest = np.where(counts > 0, rarity, len(groups) + 1).argmin(axis=1)
     shuffled = np.random.default_rng(seed).permutation(len(counts))
-    wanted = np.asarray(shares)
-    dealt = np.zeros((len(wanted), counts.shape[1]))
-    parts = np.full(len(counts), len(wanted) - 1)
+    counts = np.column_stack([counts, counts.sum(axis=1)])
+    dealt = [[0] * counts.shape[1] for _ in shares]  # for each part: by stratum, then in all
+    parts = np.full(len(counts), len(shares) - 1)
     if last is not None:
-        dealt[-1] = counts[np.unique(groups[last])].sum(axis=0)
+        dealt[-1] = counts[np.unique(groups[last])].sum(axis=0).tolist()
         shuffled = shuffled[~np.isin(shuffled, groups[last])]
-    for group in shuffled[np.argsort(rarity[rarest[shuffled]], kind="stable")]:
-        behind = dealt[:, rarest[group]] / wanted + 1e-9 * dealt.sum(axis=1) / wanted
-        parts[group] = part = behind.argmin()
-        dealt[part] += counts[group]
+    order, chosen = shuffled[np.argsort(rarity[rarest[shuffled]], kind="stable")], []
+    # On plain numbers, since NumPy takes microseconds for each of these tiny steps.
+    for stratum, *rows in zip(rarest[order].tolist(), *counts[order].T.tolist(), strict=True):
+        behind = [
+            has[stratum] / share + 1e-9 * has[-1] / share
+            for has, share in zip(dealt, shares, strict=False)
+        ]
+        chosen.append(part := behind.index(min(behind)))
+        dealt[part] = list(map(add, dealt[part], rows))
+    parts[order] = chosen
     return parts[groups]

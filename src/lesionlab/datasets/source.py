@@ -204,7 +204,8 @@ class Source:
         first = read(labels, named=True, files=files)
         assert first is not None
         if not first.has_files:
-            self._folder = replace(self._folder, images=FileIndex(first.rows["path"].unique()))
+            names = first.rows["path"].tolist()
+            self._folder = replace(self._folder, images=FileIndex(dict.fromkeys(names)))
         beside = _side_files(labels, found, self.root)
         others = list(filter(None, (read(path, labels=False) for path in beside)))
         # Any other table may still know the patients. Its faults are what --labels gets around.
@@ -287,7 +288,8 @@ class Source:
     def _complete(self, rows: pd.DataFrame) -> None:
         """Add what the files and folders say: masks, the collection, sides and patients."""
         folder, paths = self._folder, rows["path"].tolist()
-        found = find_true_masks(folder.listing, sorted({*paths, *folder.images.paths}), self.root)
+        images = sorted(dict.fromkeys([*paths, *folder.images.paths]))  # nearly in order already
+        found = find_true_masks(folder.listing, images, self.root)
         named = rows["mask"].tolist()
         rows["mask"] = [
             mask or found.masks.get(p, "") for p, mask in zip(paths, named, strict=True)

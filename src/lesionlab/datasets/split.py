@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from lesionlab.core.errors import LesionlabError, some
-from lesionlab.core.files import AnyPath, folders_of, names_below, write_csv
+from lesionlab.core.files import AnyPath, absolute_paths, folders_of, names_below, write_columns
 from lesionlab.core.outputs import Outputs
 from lesionlab.core.progress import log
 from lesionlab.datasets.dataset import Dataset
@@ -73,9 +73,7 @@ def split(
         raise LesionlabError("Give only one of --folds, --hold-out and --test-from.")
     if test_from is None and (date_column or date_order or undated):
         raise LesionlabError("To split by date, give the test side's first day with --test-from.")
-    paths = data.table["path"]
-    # As text, since a million Path objects would take most of the time and memory.
-    files = list(map(os.path.abspath, paths.tolist()))
+    files = absolute_paths(data.table["path"].tolist())
     roots = folders_of(files)
     outputs = Outputs(
         "split",
@@ -94,22 +92,23 @@ def split(
     elif test_from is not None:
         tested = later_rows(data, test_from, date_column, date_order, undated)
     else:
-        tested = paths.isin(data.split(test, seed)[1].table["path"]).to_numpy()
+        tested = data.draw_test_rows(test, seed)
     if val:
-        held = paths.isin(data.subset(~tested).split(val / (~tested).mean(), seed)[1].table["path"])
+        held = np.zeros(len(data), bool)
+        held[~tested] = data.subset(~tested).draw_test_rows(val / (~tested).mean(), seed)
     else:
         held = np.isin(data.groups, data.groups[data.table["split"] == "val"]) & (folds is None)
-    table["split"] = np.select([tested, held], ["test", "val"], "train")
+    sides = np.array(["test", "val", "train"], object)
+    table["split"] = sides[np.select([tested, held], [0, 1], 2)]
     if not data.leaky:
-        table["group"] = [f"G{number:05d}" for number in pd.factorize(data.groups)[0].tolist()]
+        codes, groups = pd.factorize(data.groups)
+        table["group"] = np.array([f"G{n:05d}" for n in range(len(groups))], object)[codes]
     log.info(
         "Split: %s", ", ".join(f"{side} {n:,}" for side, n in table["split"].value_counts().items())
     )
     if out is not None:
-        columns = list(table.columns)
-        cells = zip(*(table[c].astype(object).fillna("").tolist() for c in columns), strict=True)
         with outputs.writing():
-            write_csv(Path(out), columns, (dict(zip(columns, row, strict=True)) for row in cells))
+            write_columns(Path(out), {c: table[c].to_numpy(object, na_value="") for c in table})
     return table
 
 

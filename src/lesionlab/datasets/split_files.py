@@ -89,7 +89,7 @@ def find_sides(table: pd.DataFrame, path: Path) -> pd.Series | None:
 
 
 def _holds_sides(cells: pd.Series) -> bool:
-    if cells.nunique() > 12:
+    if any(part.nunique() > 12 for part in (cells.head(1000), cells)):
         return False
     values = [value for value in cells.unique() if value.casefold() not in MISSING]
     sides = list(map(_side_in_cell, values))

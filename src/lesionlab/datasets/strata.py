@@ -6,6 +6,7 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 
+from lesionlab.core.traits import SEXES, TRAIT_COLUMNS
 from lesionlab.core.types import Array
 from lesionlab.datasets.tables import blank_missing, find_column, id_key, numbers
 
@@ -22,21 +23,8 @@ SKIN_TYPE_COLUMNS = (
     "skin tone class",  # MILK10k's, from 0 (darkest) to 5; it is not Fitzpatrick's scale
 )
 _ROMAN = {"i": "1", "ii": "2", "iii": "3", "iv": "4", "v": "5", "vi": "6"}
-_SEXES = {"m": "male", "man": "male", "f": "female", "w": "female", "woman": "female"}
 _TYPE_WORDS = re.compile(r"^((fitzpatrick|fitz|fst|skin|photo|type?)[ .:-]*)+(?=[\divx])")
-_USUAL = {
-    "source": ("source",),
-    "age": ("age", "age approx", "age approximate"),
-    "sex": ("sex", "gender"),
-    "site": (
-        "localization",
-        "anatom site general",
-        "anatom site general challenge",
-        "region",
-        "site",
-    ),
-    "skin type": SKIN_TYPE_COLUMNS,
-}
+_USUAL = {"source": ("source",), **TRAIT_COLUMNS, "skin type": SKIN_TYPE_COLUMNS}
 
 
 def strata(cells: pd.Series) -> dict[str, Array]:
@@ -60,7 +48,7 @@ def _one_spelling(cells: pd.Series) -> pd.Series:
     """
     keys = {v: _TYPE_WORDS.sub("", id_key(v)) for v in cells.value_counts().index}
     if {"male", "female"} & set(keys.values()):
-        keys = {value: _SEXES.get(key, key) for value, key in keys.items()}
+        keys = {value: SEXES.get(key, key) for value, key in keys.items()}
     keys = {value: _ROMAN.get(key, key) for value, key in keys.items()}
     spellings = {key: value for value, key in reversed(keys.items())}
     return cells.map({value: spellings[key] for value, key in keys.items()}).astype(str)

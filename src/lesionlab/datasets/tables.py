@@ -1,12 +1,14 @@
 """Reading a spreadsheet as people save it, into a table of strings."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from lesionlab.core.classes import plain
@@ -16,6 +18,9 @@ from lesionlab.core.progress import log
 from lesionlab.datasets.sides import side_named
 from lesionlab.datasets.table_formats import read_sheets
 from lesionlab.images.finding import IMAGE_SUFFIXES
+
+# Tuples of text, unlike lists, are not scanned again and again by the garbage collector.
+Row: TypeAlias = tuple[str, ...]
 
 # In order of preference: a path settles what a bare id leaves open.
 IMAGE_COLUMNS = (
@@ -36,7 +41,7 @@ def read_table(path: Path, *, has_header: bool = True) -> pd.DataFrame:
     Cells are stripped strings; the index is the row number in the file.
     """
     sheets = {
-        name: [(n, row) for n, row in enumerate(map(_tidy, rows), 1) if row]
+        name: {n: row for n, row in enumerate(map(_tidy, rows), 1) if row}
         for name, rows in read_sheets(path).items()
     }
     names = [name for name, rows in sheets.items() if _has_image_column(rows)] or list(sheets)[:1]
@@ -45,31 +50,34 @@ def read_table(path: Path, *, has_header: bool = True) -> pd.DataFrame:
         return pd.concat(parts, ignore_index=True).fillna("").rename(index=lambda n: n + 2)
     if len(names) > 1:
         log.warning("%s: the sheet %s is read, and not %s.", path, names[0], some(names[1:]))
-    return _framed(sheets[names[0]] if names else [], path, has_header)
+    return _framed(sheets[names[0]] if names else {}, path, has_header)
 
 
-def _framed(rows: list[tuple[int, list[str]]], path: Path, has_header: bool) -> pd.DataFrame:
+def _framed(rows: dict[int, Row], path: Path, has_header: bool) -> pd.DataFrame:
     if not rows:
         raise LesionlabError(f"{path} is empty; it needs a header and a row per image.")
-    start = _header_position([row for _, row in rows[:_HEADER_SEARCH_ROWS]])
-    header = rows[start][1]
+    start = _header_position(top := _top(rows))
+    header = top[start]
     if not has_header or any(map(_names_an_image, header)):  # as in ISIC 2016
         header = (
-            ["image", "label"]
+            ("image", "label")
             if len(header) == 2
-            else [f"column {i + 1}" for i in range(len(header))]
+            else tuple(f"column {i + 1}" for i in range(len(header)))
         )
         start -= 1
-    body = [(n, row) for n, row in rows[start + 1 :] if row != header]
-    if long := next((n for n, row in body if len(row) > len(header)), None):
+    places = [n for n, row in itertools.islice(rows.items(), start + 1, None) if row != header]
+    widths = set(map(len, body := list(map(rows.__getitem__, places))))
+    if max(widths, default=0) > len(header):
+        long = next(n for n in places if len(rows[n]) > len(header))
         raise LesionlabError(
             f"{path}, row {long}, has more cells than the header; name every column, "
             "and put quotes around cells that contain the separator."
         )
     if repeated := [name for name, n in Counter(map(plain, header)).items() if name and n > 1]:
         raise LesionlabError(f"{path} has two columns named {some(repeated)}; rename one.")
-    padded = [row + [""] * (len(header) - len(row)) for _, row in body]
-    table = pd.DataFrame(padded, [n for n, _ in body], header, dtype=str)
+    if widths != {len(header)}:
+        body = [row + ("",) * (len(header) - len(row)) for row in body]
+    table = pd.DataFrame(body, np.array(places, int), list(header), dtype=str)
     return table[[name for name in header if name]]
 
 
@@ -86,7 +94,8 @@ def require_column(table: pd.DataFrame, name: str, path: Path) -> str:
 
 
 def blank_missing(cells: pd.Series) -> pd.Series:
-    return cells.mask(cells.isin([v for v in cells.unique() if v.casefold() in MISSING]), "")
+    missing = [v for v in pd.unique(np.asarray(cells)) if v.casefold() in MISSING]
+    return cells.mask(cells.isin(missing), "") if missing else cells
 
 
 def per_value(cells: pd.Series, function: Callable[[str], Any]) -> pd.Series:
@@ -99,6 +108,8 @@ def per_value(cells: pd.Series, function: Callable[[str], Any]) -> pd.Series:
 
 def id_key(cell: str) -> str:
     """Spreadsheets write one id as 007, 7 and 7.0."""
+    if cell.isascii() and cell.isdigit():
+        return cell.lstrip("0") or "0"
     simple = cell.isascii() and cell.replace("_", "", 1).isalnum()  # spares plain() a million calls
     text = cell.casefold().replace("_", " ").strip() if simple else plain(cell)
     return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text
@@ -147,23 +158,30 @@ def _squeezed(name: str) -> str:
 _IMAGE_KEYS = set(map(_squeezed, IMAGE_COLUMNS))
 
 
-def _tidy(cells: Sequence[str]) -> list[str]:
+def _tidy(cells: Sequence[str]) -> Row:
+    whole, text = tuple(map(str.strip, cells)), "".join(cells)
+    if text and whole[-1] and "'" not in text and "\0" not in text:  # as nearly every row is
+        return whole
     row = [cell.strip().strip("\0") for cell in cells]
     while row and not row[-1]:
         row.pop()
     # Undo the guard that our own tables put before a would-be formula.
-    return [c[1:] if c[:1] == "'" and c[1:].startswith(FORMULA_STARTS) else c for c in row]
+    return tuple(c[1:] if c[:1] == "'" and c[1:].startswith(FORMULA_STARTS) else c for c in row)
 
 
-def _has_image_column(rows: list[tuple[int, list[str]]]) -> bool:
-    return any(_IMAGE_KEYS & set(map(_squeezed, row)) for _, row in rows[:_HEADER_SEARCH_ROWS])
+def _top(rows: dict[int, Row]) -> list[Row]:
+    return list(itertools.islice(rows.values(), _HEADER_SEARCH_ROWS))
+
+
+def _has_image_column(rows: dict[int, Row]) -> bool:
+    return any(_IMAGE_KEYS & set(map(_squeezed, row)) for row in _top(rows))
 
 
 def _names_an_image(cell: str) -> bool:
     return bool(re.fullmatch(r"ISIC_\d+", cell)) or Path(cell).suffix.lower() in IMAGE_SUFFIXES
 
 
-def _header_position(rows: list[list[str]]) -> int:
+def _header_position(rows: list[Row]) -> int:
     """Skip titles: the header names an image column, or is the first row as wide as most."""
     usual = Counter(map(len, reversed(rows))).most_common(1)[0][0]
     wide = [i for i, row in enumerate(rows) if len(row) >= usual]

@@ -91,7 +91,7 @@ def read_mask(path: AnyPath, image: Decoded | AnyPath | None = None) -> Mask:
     from lesionlab.images.outlines import holds_outlines, read_outline
 
     if image is not None and not isinstance(image, Decoded):
-        image = read_image(image, (1, 1))
+        image = _without_pixels(image)
     if holds_outlines(path := Path(path)):
         with _explaining(path):
             mask = read_outline(path, image.path if image else "", image.size if image else None)
@@ -107,6 +107,17 @@ def read_mask(path: AnyPath, image: Decoded | AnyPath | None = None) -> Mask:
             f"{image.path} ({image.size[1]}x{image.size[0]}); correct or remove it."
         )
     return mask
+
+
+def _without_pixels(path: AnyPath) -> Decoded:
+    with _opened(path) as picture:
+        size, orientation = _upright_size(picture), picture.getexif().get(_ORIENTATION_TAG, 1)
+    return Decoded(np.empty((0, 0, 3), np.uint8), size, orientation, str(path))
+
+
+def _upright_size(picture: PIL.Image.Image) -> Size:
+    height, width = picture.height, picture.width
+    return (width, height) if _pending_turn(picture) in _QUARTER_TURNS else (height, width)
 
 
 def _read_mask_picture(path: Path) -> Mask:
@@ -174,7 +185,7 @@ def _pending_turn(picture: PIL.Image.Image) -> int:
 
 
 def _decode(picture: PIL.Image.Image, at_least: Size | None, path: str) -> Decoded:
-    size = picture.height, picture.width
+    size, upright = (picture.height, picture.width), _upright_size(picture)
     orientation, turn = picture.getexif().get(_ORIENTATION_TAG, 1), _pending_turn(picture)
     if at_least and lies_across(size, at_least):
         at_least = at_least[1], at_least[0]
@@ -194,7 +205,7 @@ def _decode(picture: PIL.Image.Image, at_least: Size | None, path: str) -> Decod
         picture = PIL.Image.Image.reduce(picture, factor)  # JPEG 2000 has another `reduce`
     return Decoded(
         to_upright(np.asarray(to_srgb(picture, profile)), turn),
-        (size[1], size[0]) if turn in _QUARTER_TURNS else size,
+        upright,
         orientation,
         path,
         info.get(SPACING),

@@ -3,12 +3,11 @@
 import base64
 import struct
 import zlib
-from pathlib import Path
 
 import cv2
 import numpy as np
 
-from lesionlab.core.files import read_head
+from lesionlab.core.files import AnyPath, read_head
 from lesionlab.core.types import Array
 from lesionlab.images.geometry import resize, shape_of, size_within
 
@@ -25,7 +24,7 @@ def png(picture: Array) -> bytes:
     return content[:_HEADER_BYTES] + _SIGNATURE_CHUNK + content[_HEADER_BYTES:]
 
 
-def is_ours(path: Path) -> bool:
+def is_ours(path: AnyPath) -> bool:
     return is_signed(read_head(path))
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lesionlab.core.errors import LesionlabError, some
-from lesionlab.core.files import AnyPath, read_head
+from lesionlab.core.files import AnyPath, absolute_paths, read_head
 from lesionlab.core.progress import log
 from lesionlab.images import dicom
 from lesionlab.images.encode import is_signed
@@ -37,6 +37,8 @@ _ANNOTATION = re.compile(
     r".*_superpixels|.*_attribute_(globules|milia_like_cysts?|(negative|pigment)_network|streaks)"
     r"|ISIC_\d+_attribute_.*"
 )
+_PH2_REGIONS = re.compile(r"IMD\d+_roi")
+_PH2_MASK = re.compile(r"(IMD\d+)_lesion")
 _SYSTEM_FILES = frozenset({"thumbs.db", "desktop.ini"})
 _JPEG_OR_PNG = (b"\xff\xd8\xff", b"\x89PNG")
 
@@ -97,7 +99,7 @@ def _why_left_out(path: Path, head: Callable[[Path], bytes]) -> str:
         start = head(path) if unnamed else b""
         return "" if dicom.is_dicom(start) or start.startswith(_JPEG_OR_PNG) else NOT_IMAGES
     stem = path.stem
-    if _ANNOTATION.fullmatch(stem) or re.fullmatch(r"IMD\d+_roi", path.parent.name):
+    if _ANNOTATION.fullmatch(stem) or any(map(_PH2_REGIONS.fullmatch, path.parts[-2:-1])):
         return ANNOTATIONS
     return OUR_PICTURES if stem.endswith("_stages") and is_signed(head(path)) else ""
 
@@ -110,12 +112,11 @@ def masked_stem(path: Path, root: Path) -> str | None:
     >>> masked_stem(Path("d/masks/a.png"), Path("d")), masked_stem(Path("d/a.png"), Path("d"))
     ('a', None)
     """
-    if ph2 := re.fullmatch(r"(IMD\d+)_lesion", path.stem):
+    if ph2 := _PH2_MASK.fullmatch(stem := path.stem):
         return ph2[1]
-    if MASK_ENDING.search(path.stem):
-        return MASK_ENDING.sub("", path.stem)
-    folders = path.parts[len(root.parts) : -1]
-    return path.stem if any(MASK_FOLDER.match(folder) for folder in folders) else None
+    if MASK_ENDING.search(stem):
+        return MASK_ENDING.sub("", stem)
+    return stem if any(map(MASK_FOLDER.match, path.parts[len(root.parts) : -1])) else None
 
 
 def index_files(
@@ -174,6 +175,7 @@ def list_images(paths: Iterable[AnyPath]) -> list[str]:
             )
         for note in notes:
             log.warning("%s", note)
-        for photo in map(str, listing.photos):
-            found.setdefault(os.path.abspath(photo), photo)  # noqa: PTH100 - links keep their names
+        photos = list(map(str, listing.photos))
+        for file, photo in zip(absolute_paths(photos), photos, strict=True):
+            found.setdefault(file, photo)
     return list(found.values())

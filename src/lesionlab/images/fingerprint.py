@@ -15,6 +15,7 @@ _OF_DETAIL = 0.4  # nor may more bits differ than this share of a print's detail
 # The lowest frequencies say only "a dark spot in the middle", which every lesion shares.
 _FREQUENCIES = slice(2, 18)
 _CHUNK = 2048
+_MOST_COMPARED = 8  # for each word of a query
 
 
 def fingerprint(image: Image) -> Array:
@@ -26,29 +27,45 @@ def fingerprint(image: Image) -> Array:
 def matching_pairs(queries: Array, known: Array) -> Array:
     """Index pairs (query, known) of fingerprints that show one picture; shape (pairs, 2).
 
-    Only prints that share one of their sixteen 16-bit words are compared, which keeps the search
-    near linear and misses almost nothing at the few bits that recompression flips. Of identical
-    known prints, only the first is reported.
+    Only prints that share one of their sixteen 16-bit words are compared, which misses almost
+    nothing at the few bits that recompression flips. Where many share a word, only those that also
+    go on alike are, which keeps the search linear. Of identical known prints, only the first is
+    reported.
     """
+    return np.concatenate([np.empty((0, 2), np.intp), *matches_in_parts(queries, known)])
+
+
+def matches_in_parts(queries: Array, known: Array) -> Iterator[Array]:
+    """The rows of `matching_pairs`, for some of the queries at a time."""
     known, first = np.unique(known, axis=0, return_index=True)
     words = np.ascontiguousarray(known).view(np.uint16).T
-    orders = np.argsort(words, axis=1)
-    starts = [
-        np.searchsorted(w[o], np.arange(2**16 + 1)) for w, o in zip(words, orders, strict=True)
-    ]
+    orders = np.argsort(_runs(words), axis=1)
+    runs = np.take_along_axis(_runs(words), orders, axis=1)
+    starts = [np.searchsorted(run >> 48, np.arange(2**16 + 1, dtype=np.uint64)) for run in runs]
     allowed = np.minimum(MAX_DIFFERING_BITS, _OF_DETAIL * _detail(words))
-    found = [np.empty((0, 2), np.intp)]
     for offset in range(0, len(queries), _CHUNK):
+        found = []
         for turned in _symmetries(queries[offset : offset + _CHUNK]):
-            for word, order, start in zip(turned.view(np.uint16).T, orders, starts, strict=True):
-                counts = start[word.astype(np.intp) + 1] - start[word]
+            sought = _runs(turned.view(np.uint16).T)
+            for ours, run, order, start in zip(sought, runs, orders, starts, strict=True):
+                word = (ours >> 48).astype(np.intp)
+                low, counts = start[word], start[word + 1] - start[word]
+                many = np.flatnonzero(counts > _MOST_COMPARED)
+                middle = np.searchsorted(run, ours[many]) - _MOST_COMPARED // 2
+                low[many] += (middle - low[many]).clip(0, counts[many] - _MOST_COMPARED)
+                counts[many] = _MOST_COMPARED
                 query = np.repeat(np.arange(len(word)), counts)
                 within = np.arange(len(query)) - (counts.cumsum() - counts)[query]
-                candidate = order[start[word][query] + within]
+                candidate = order[low[query] + within]
                 differing = turned.view(np.uint64)[query] ^ known.view(np.uint64)[candidate]
                 close = np.bitwise_count(differing).sum(axis=1) <= allowed[candidate]
-                found.append(np.column_stack([query[close] + offset, first[candidate[close]]]))
-    return np.unique(np.concatenate(found), axis=0)
+                found.append((query[close] + offset) << 32 | first[candidate[close]])
+        yield np.column_stack(np.divmod(np.unique(np.concatenate(found)), 1 << 32))
+
+
+def _runs(words: Array) -> Array:
+    """Each word with the three after it, as one number."""
+    return sum(np.roll(words, -n, axis=0).astype(np.uint64) << 48 - 16 * n for n in range(4))
 
 
 def _detail(words: Array) -> Array:

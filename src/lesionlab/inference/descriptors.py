@@ -1,6 +1,6 @@
 """What a model sees in an image, as a point that can be compared with others."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,11 +28,23 @@ def describe(decoded: Decoded, model: Model) -> Array:
     return np.concatenate([np.sqrt(model.image_scores(sample)), *features]).astype(np.float16)
 
 
+def network_features(decoded: Decoded, model: Model) -> Array:
+    """The early and late features of a network, without its scores."""
+    model.raw_scores(sample := sample_of(decoded))
+    assert sample.appearance is not None
+    late = np.sqrt(sample.features["embedding"].clip(0))
+    return np.concatenate([sample.appearance, late]).astype(np.float16)
+
+
 def describe_files(
-    paths: Sequence[str], model: Model, progress: Progress = silent
+    paths: Sequence[str],
+    model: Model,
+    progress: Progress = silent,
+    describe: Callable[[Decoded, Model], Array] = describe,
 ) -> list[Array | None]:
     """None for an unreadable file. The user's cache keeps the rest, so a file is described once."""
-    keys = [cache_key("descriptor", __version__, model.digest, file_stamp(path)) for path in paths]
+    kind = describe.__name__, __version__, model.digest
+    keys = [cache_key(*kind, file_stamp(path)) for path in paths]
     known, fresh = recall(keys), {}
     missing = {key: path for key, path in zip(keys, paths, strict=True) if key not in known}
 

@@ -1,8 +1,7 @@
 """What is found in one image."""
 
-import base64
-import io
 import json
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -79,43 +78,38 @@ class Result:
 
     def row(self, folder: Path | None = None) -> dict[str, Any]:
         """The cells of `results.csv` in `folder`."""
-        mask = (
-            Path(self.mask_file).relative_to(folder.absolute()).as_posix()
-            if folder and self.mask_file
-            else ""
-        )
-        fixed = {
-            name: getattr(self, name)
-            for name in ("image", "status", "reason", "prediction", "flag", "image_type", "prior")
+        mask = self.mask_file[len(str(folder.absolute())) :].lstrip(os.sep) if folder else ""
+        return {
+            "image": self.image,
+            "status": self.status,
+            "reason": self.reason,
+            "prediction": self.prediction,
+            "flag": self.flag,
+            "image_type": self.image_type,
+            "prior": self.prior,
+            **{f"p_{name}": score for name, score in self.scores.items()},
+            "mask": mask.replace(os.sep, "/"),
+            "possible": "|".join(self.possible),
+            **{n: round(v, 4) if isinstance(v, float) else v for n, v in self.measurements.items()},
         }
-        measured = {
-            name: round(v, 4) if isinstance(v, float) else v
-            for name, v in self.measurements.items()
-        }
-        return (
-            fixed
-            | {f"p_{name}": score for name, score in self.scores.items()}
-            | {"mask": mask, "possible": "|".join(self.possible)}
-            | measured
-        )
 
-    def to_json(self) -> str:
-        content: dict[str, Any] = vars(self) | {"stages": {}, "pixels": None}
-        for name in _ARRAYS:
-            if content[name] is not None:
-                np.save(buffer := io.BytesIO(), content[name])
-                content[name] = base64.b64encode(buffer.getvalue()).decode()
-        return json.dumps(content)
+    def to_bytes(self) -> bytes:
+        """The fields as JSON, and then the raw arrays."""
+        arrays = {name: a for name in _ARRAYS if (a := getattr(self, name)) is not None}
+        layout = {name: (a.dtype.str, a.shape) for name, a in arrays.items()}
+        head = json.dumps(vars(self) | {"stages": {}, "pixels": None} | layout).encode()
+        return b"".join([head, b"\0", *(array.tobytes() for array in arrays.values())])
 
     @classmethod
-    def from_json(cls, text: str) -> "Result":
-        content = json.loads(text)
-        arrays = {
-            name: np.load(io.BytesIO(base64.b64decode(content[name])))
-            for name in _ARRAYS
-            if content[name]
-        }
-        return cls(**content | arrays | {"size": content["size"] and tuple(content["size"])})
+    def from_bytes(cls, stored: bytes) -> "Result":
+        head, _, rest = stored.partition(b"\0")
+        content, start, data = json.loads(head), 0, bytearray(rest)
+        for name in _ARRAYS:
+            if content[name]:
+                dtype, shape = content[name]
+                content[name] = np.ndarray(shape, dtype, data, start)
+                start += content[name].nbytes
+        return cls(**content | {"size": content["size"] and tuple(content["size"])})
 
     def _repr_html_(self) -> str:
         from lesionlab.inference.gallery import results_html

@@ -8,8 +8,6 @@ from typing import TypedDict
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
@@ -23,11 +21,12 @@ from lesionlab.datasets.copies import Survey
 from lesionlab.datasets.dataset import Dataset
 from lesionlab.datasets.frames import Table, as_file
 from lesionlab.datasets.label_sets import label_indices
+from lesionlab.datasets.links import components
 from lesionlab.datasets.partition import partition
 from lesionlab.datasets.predictions import read_predictions
-from lesionlab.datasets.repeats import bundled_features
 from lesionlab.images.fingerprint import matching_pairs
 from lesionlab.images.sources import is_path
+from lesionlab.inference.descriptors import describe_files, network_features
 from lesionlab.model.model import as_model
 
 FOLDS = 5
@@ -67,9 +66,7 @@ def find_suspects(
                 "These images have no labels to check; name a table with --labels."
             )
         return [], ""
-    links = data.groups[repeats.reshape(-1, 2)].T
-    graph = coo_array((np.ones(links.shape[1]), tuple(links)), shape=(data.groups.max() + 1,) * 2)
-    groups = connected_components(graph, directed=False)[1][data.groups]
+    groups = components(data.groups.max() + 1, [data.groups[repeats.reshape(-1, 2)]])[data.groups]
     rows = (
         np.isin(np.arange(len(data)), seen.rows) & data.table["label"].isin(data.classes).to_numpy()
     )
@@ -84,10 +81,13 @@ def find_suspects(
             f"Labels are not ranked: that needs two classes and {_FEWEST_GROUPS} patients or "
             "lesions outside the test rows."
         )
-    seen = seen.among(rows)
-    vectors = bundled_features(list(part.table["path"]), seen.keys, progress)
+    seen, model = seen.among(rows), as_model(None)
+    described = describe_files(part.table["path"].tolist(), model, progress, network_features)
+    vectors = [vector for vector in described if vector is not None]
+    if len(vectors) < len(part):
+        raise LesionlabError("An image was changed or removed during the audit; run it again.")
     note = f"{len(part):,} labels are ranked by a {FOLDS}-fold probe on the bundled network."
-    if len(matching_pairs(seen.prints[:: len(part) // _GLANCE + 1], as_model(None).learned)):
+    if len(matching_pairs(seen.prints[:: len(part) // _GLANCE + 1], model.learned)):
         note += (
             " Some of these images trained that network, which hides wrong labels that it learned;"
             " give --predictions a table of `compare --method linear-probe --folds 5` instead."

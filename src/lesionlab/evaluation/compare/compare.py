@@ -232,7 +232,7 @@ def _plan(
     if only_tables and (data.table["split"] == "").all():  # nothing needs rows to train on
         return data, [~tested]
     if not tested.any():
-        tested = data.table["path"].isin(data.split(0.2, seed)[1].table["path"]).to_numpy()
+        tested = data.draw_test_rows(0.2, seed)
     return data, [tested]
 
 

@@ -8,7 +8,14 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from lesionlab.core.errors import LesionlabError
-from lesionlab.core.files import AnyPath, common_folders, fitting_name, names_below, replacing
+from lesionlab.core.files import (
+    AnyPath,
+    absolute_paths,
+    common_folders,
+    fitting_name,
+    names_below,
+    replacing,
+)
 from lesionlab.core.types import Array
 from lesionlab.images.encode import is_ours, png
 from lesionlab.images.finding import list_images
@@ -25,29 +32,33 @@ def plan_items(
 ) -> list[Item]:
     paths = list(paths)
     names = list_images(paths)
-    files = [os.path.abspath(name) for name in names]  # noqa: PTH100 - links keep their names
+    files = absolute_paths(names)
     given = find_masks(files, Path(given_masks)) if given_masks else {}
     if out is None or not (masks or stages):
         return [
             Item(name, file, given.get(file, "")) for name, file in zip(names, files, strict=True)
         ]
     roots = common_folders(str(p if Path(p).is_dir() else Path(p).parent) for p in paths)
-    folder = out.absolute()
+    start = os.path.join(out.absolute(), "")  # noqa: PTH118 - a Path for each image is slow
+
+    def place(folder: str, stem: str, ending: str) -> str:
+        return start + f"{folder}/{output_name(stem, ending)}".replace("/", os.sep)
+
     items = [
         Item(
             name,
             file,
             given.get(file, ""),
-            str(folder / "masks" / output_name(stem, "_segmentation.png")) if masks else "",
-            str(folder / "stages" / output_name(stem, "_stages.png")) if stages else "",
+            place("masks", stem, "_segmentation.png") if masks else "",
+            place("stages", stem, "_stages.png") if stages else "",
         )
         for name, file, stem in zip(
             names, files, unique_stems(names_below(files, roots), ""), strict=True
         )
     ]
     inputs = {*files, *given.values()}
-    for target in (Path(t) for item in items for t in (item.mask_out, item.stages_out) if t):
-        if target.exists() and (str(target) in inputs or not is_ours(target)):
+    for target in (t for item in items for t in (item.mask_out, item.stages_out) if t):
+        if (target in inputs or not is_ours(target)) and os.path.exists(target):  # noqa: PTH110
             raise LesionlabError(
                 f"{target} is your own file and would be overwritten; choose another --out."
             )

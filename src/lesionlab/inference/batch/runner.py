@@ -1,5 +1,6 @@
 """Running one task over many files: in order, on all cores or a cluster, and resumably."""
 
+import hashlib
 import os
 import sqlite3
 import time
@@ -15,6 +16,8 @@ from lesionlab.images.decode import OUT_OF_MEMORY, is_out_of_memory
 from lesionlab.inference.batch.crashes import OpenImages
 from lesionlab.inference.result import Result
 from lesionlab.parallel.threads import ordered_map
+
+_JOURNAL_FORMAT = 2  # an image that is recorded in another is done again
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +69,7 @@ class Batch:
     ) -> Iterator[Result]:
         with closing(_Journal(path, settings)) as journal:
             stamps = [journal.stamp(item) for item in items]
-            done = [journal.has(item, stamp) for item, stamp in zip(items, stamps, strict=True)]
+            done = journal.finished(items, stamps)
             if any(done):
                 log.info("%s of the images are already done.", f"{sum(done):,}")
             (marks := path.with_suffix(".open")).mkdir(exist_ok=True)
@@ -122,14 +125,14 @@ class _Journal:
     """Finished results by file. SQLite keeps it whole through a kill or a full disk."""
 
     def __init__(self, path: Path, settings: str) -> None:
-        self._settings = f"{__version__} {settings}"
+        self._settings = f"{__version__} {_JOURNAL_FORMAT} {settings}"
         path.parent.mkdir(parents=True, exist_ok=True)
         self._path, self._database = path, sqlite3.connect(path, timeout=1)
         self._committed = time.monotonic()
         self._execute("PRAGMA synchronous = NORMAL")
         self._execute(
             "CREATE TABLE IF NOT EXISTS done (path BLOB PRIMARY KEY, stamp BLOB, outputs TEXT, "
-            "result TEXT)"
+            "result BLOB)"
         )
 
     def _execute(self, query: str, *values: object) -> sqlite3.Cursor:
@@ -142,20 +145,19 @@ class _Journal:
             ) from None
 
     def stamp(self, item: Item) -> bytes:
-        import hashlib
-
         return hashlib.sha1(
             ascii((self._settings, item, _states(item.path, item.given_mask))).encode()
         ).digest()
 
-    def has(self, item: Item, stamp: bytes) -> bool:
-        found = self._execute(
-            "SELECT stamp, outputs FROM done WHERE path = ?", os.fsencode(item.path)
-        ).fetchone()
-        return found == (stamp, _states(item.mask_out, item.stages_out))
+    def finished(self, items: Sequence[Item], stamps: Sequence[bytes]) -> list[bool]:
+        outputs = dict(self._execute("SELECT stamp, outputs FROM done"))
+        return [
+            stamp in outputs and outputs[stamp] == _states(item.mask_out, item.stages_out)
+            for item, stamp in zip(items, stamps, strict=True)
+        ]
 
     def get(self, item: Item) -> Result:
-        return Result.from_json(
+        return Result.from_bytes(
             self._execute(
                 "SELECT result FROM done WHERE path = ?", os.fsencode(item.path)
             ).fetchone()[0]
@@ -169,7 +171,7 @@ class _Journal:
                 os.fsencode(item.path),
                 stamp,
                 outputs,
-                result.to_json(),
+                result.to_bytes(),
             )
         if time.monotonic() - self._committed > 1:
             self._commit()
@@ -185,5 +187,12 @@ class _Journal:
 
 
 def _states(*paths: str) -> str:
-    found = [Path(path).stat() if path and Path(path).exists() else None for path in paths]
-    return str([state and (state.st_size, state.st_mtime_ns) for state in found])
+    return str([_state(path) if path else None for path in paths])
+
+
+def _state(path: str) -> tuple[int, int] | None:
+    try:
+        found = os.stat(path)  # noqa: PTH116 - several times faster than Path
+    except OSError:
+        return None
+    return found.st_size, found.st_mtime_ns
