@@ -26,6 +26,8 @@ def fits(layer: BatchNormAct2d) -> bool:
 
 class FusedBatchNorm(BatchNormAct2d):
     def forward(self, x: Tensor) -> Tensor:
+        if torch.jit.is_tracing():  # an export needs PyTorch's own operations
+            return super().forward(x)
         return _Normalise.apply(x, self.weight, self.bias, self)
 
 
