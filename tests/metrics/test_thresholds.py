@@ -41,7 +41,7 @@ def test_perfect_and_useless_scores_have_defined_points():
 
 
 def test_the_decision_curve_is_that_of_dcurves(cases):
-    dcurves = pytest.importorskip("dcurves", reason="dcurves is in the `peers` extra")
+    dcurves = pytest.importorskip("dcurves", reason="needs dcurves, as .ci/run installs it")
     cancer, risk = cases
     for prevalence in (None, 0.05):
         ours = decision_curve(risk, cancer, prevalence or cancer.mean())

@@ -4,14 +4,14 @@ import codecs
 import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from click import Choice, IntRange, argument, option
 
 from lesionlab.core.errors import LesionlabError
 
-Command: TypeAlias = Callable[..., Any]
-Decorator: TypeAlias = Callable[[Command], Command]
+type Command = Callable[..., Any]
+type Decorator = Callable[[Command], Command]
 
 
 def together(*decorators: Decorator) -> Decorator:

@@ -25,7 +25,7 @@ def file_stamp(path: str) -> str:
     """Changes whenever the file does, even if its size and date are kept; "" if it is absent."""
     try:
         found = os.stat(path)  # noqa: PTH116 - several times faster than Path
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return ""
     name = path.rpartition(os.sep)[2]  # not the folders, whose spelling depends on where we stand
     return f"{found.st_ino} {found.st_size} {found.st_mtime_ns} {found.st_ctime_ns} {name}"

@@ -3,9 +3,9 @@
 A figure is None where it is undefined, and so is an interval where the groups are too few.
 """
 
-from typing import NotRequired, TypeAlias, TypedDict
+from typing import NotRequired, TypedDict
 
-Intervals: TypeAlias = dict[str, list[float] | None]
+type Intervals = dict[str, list[float] | None]
 
 
 class Headlines(TypedDict, total=False):

@@ -173,7 +173,7 @@ def _record_of(file: Path) -> dict[str, Any]:
     try:
         record = json.loads(_record_path(file).read_bytes())
         return {key: record[key] for key in ("command", "sha256", "sources")}
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         return {}
 
 

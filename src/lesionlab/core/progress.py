@@ -3,21 +3,18 @@
 import logging
 import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeAlias, TypeVar
-
-T = TypeVar("T")
 
 log = logging.getLogger("lesionlab")
 
 # Called with the phase, the share of it that is done, and a short detail.
-Progress: TypeAlias = Callable[[str, float, str], None]
+type Progress = Callable[[str, float, str], None]
 
 
 def silent(phase: str, done: float, detail: str) -> None:
     pass
 
 
-def tracked(items: Iterable[T], total: int, phase: str, progress: Progress) -> Iterator[T]:
+def tracked[T](items: Iterable[T], total: int, phase: str, progress: Progress) -> Iterator[T]:
     started = time.perf_counter()
     for count, item in enumerate(items, 1):
         rate = count / (time.perf_counter() - started + 1e-9)

@@ -44,7 +44,7 @@ class Survey:
     prints: Array
     unreadable: dict[int, str]
 
-    def among(self, chosen: Array) -> "Survey":
+    def among(self, chosen: Array) -> Survey:
         kept = chosen[self.rows]
         keys = list(itertools.compress(self.keys, kept))
         return Survey(self.rows[kept], keys, self.prints[kept], {})

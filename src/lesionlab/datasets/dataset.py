@@ -63,7 +63,7 @@ class Dataset:
     def lesions(self) -> Array:
         return np.arange(len(self)) if self.leaky else lesion_numbers(self.table)
 
-    def subset(self, rows: Array | pd.Series) -> "Dataset":
+    def subset(self, rows: Array | pd.Series) -> Dataset:
         """The rows where a boolean array is true."""
         rows = np.asarray(rows)
         origins = None if self.origins is None else self.origins[rows]
@@ -73,12 +73,12 @@ class Dataset:
             part.__dict__["groups"] = self.groups[rows]
         return part
 
-    def for_training(self) -> "Dataset":
+    def for_training(self) -> Dataset:
         """The rows that are not `test`, and do not repeat one that is."""
         data = self.with_sides_apart()
         return data.subset(data.table["split"] != "test")
 
-    def with_sides_apart(self) -> "Dataset":
+    def with_sides_apart(self) -> Dataset:
         """Without the other rows that look like, or are named after, a `test` image.
 
         Identical files under two ids are an error instead, unless they are as rare as in public
@@ -122,14 +122,14 @@ class Dataset:
         self.check_settled()
         return np.isin(self.groups, self.groups[self._marked_test() | chosen])
 
-    def for_testing(self) -> "Dataset":
+    def for_testing(self) -> Dataset:
         """The `test` rows, or every row where nothing has a side."""
         sides = self.table["split"]
         if (sides != "").any() and not (sides == "test").any():
             raise LesionlabError("No row is marked test; give a split that has test rows.")
         return self.subset(sides == "test" if (sides != "").any() else sides == "")
 
-    def split(self, test: float = 0.2, seed: int = 0) -> tuple["Dataset", "Dataset"]:
+    def split(self, test: float = 0.2, seed: int = 0) -> tuple[Dataset, Dataset]:
         """Split by patient, else by lesion, keeping each class's share.
 
         Rows that are already marked `test` stay so, and count towards the share.
@@ -178,7 +178,7 @@ class Dataset:
             )
         )
 
-    def with_absolute_paths(self) -> "Dataset":
+    def with_absolute_paths(self) -> Dataset:
         whole = self.subset(np.ones(len(self), bool))
         for column in ("path", "mask"):
             whole.table[column] = [

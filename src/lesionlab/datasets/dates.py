@@ -6,13 +6,12 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import date, timedelta
-from typing import TypeAlias
 
 from lesionlab.core.errors import LesionlabError
 from lesionlab.datasets.description import DateOrder, UnsettledError
 from lesionlab.datasets.tables import MISSING
 
-Period: TypeAlias = tuple[date, date]  # the first and last day, as a cell may give only a month
+type Period = tuple[date, date]  # the first and last day, as a cell may give only a month
 
 _PLACES: dict[DateOrder, tuple[int, int, int]] = {  # of the year, the month and the day
     "day-first": (2, 1, 0),

@@ -6,7 +6,7 @@ import re
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
@@ -14,11 +14,11 @@ from lesionlab.core.classes import plain
 from lesionlab.core.errors import LesionlabError
 from lesionlab.images.finding import DESCRIPTION
 
-DateOrder: TypeAlias = Literal["day-first", "month-first", "year-first"]
-Names: TypeAlias = Annotated[
+type DateOrder = Literal["day-first", "month-first", "year-first"]
+type Names = Annotated[
     list[str], BeforeValidator(lambda names: names if isinstance(names, list) else [names])
 ]
-Reasons: TypeAlias = Annotated[
+type Reasons = Annotated[
     dict[str, str],
     BeforeValidator(
         lambda names: (
@@ -67,7 +67,7 @@ class Description:
         self.settings = _read(path) if self.exists else Settings()
 
     @classmethod
-    def of(cls, data: Path, labels: Path | None = None) -> "Description":
+    def of(cls, data: Path, labels: Path | None = None) -> Description:
         """The file in a folder, or beside a table. DATA may also be such a file itself."""
         if data.suffix.lower() == ".toml":
             return cls(data)

@@ -5,13 +5,12 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 from lesionlab.core.classes import class_key, is_diagnosis, plain
 from lesionlab.datasets.id_columns import LARGEST_USUAL_GROUP
 from lesionlab.datasets.sides import FILLER, side_mentioned, side_of_folder, sides_among, words_of
 
-Chain: TypeAlias = tuple[str, ...]
+type Chain = tuple[str, ...]
 
 _DOWNLOAD = re.compile(r"HAM10000_images.*|IMD\d+(_.*)?|PH2 ?Dataset.*|.*_Input", re.IGNORECASE)
 _CLASS_WORDS = re.compile(

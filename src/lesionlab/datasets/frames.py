@@ -5,14 +5,13 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
 
 import pandas as pd
 
 from lesionlab.core.errors import LesionlabError
 from lesionlab.core.files import AnyPath
 
-Table: TypeAlias = AnyPath | pd.DataFrame
+type Table = AnyPath | pd.DataFrame
 _FOLDER = "lesionlab-frame-"
 
 

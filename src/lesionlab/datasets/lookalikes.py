@@ -102,7 +102,10 @@ def _matches(marks: Array) -> Iterator[Array]:
         for start in range(0, len(marks), _AT_ONCE):
             some = marks[start : start + _AT_ONCE]
             words = some["bits"].copy().view("<u2").reshape(-1, 4).T
-            key = functools.reduce(np.bitwise_or, map(np.take, shuffle, words)) & ~position
+            key = (
+                functools.reduce(np.bitwise_or, map(np.take, shuffle, words, strict=True))
+                & ~position
+            )
             key |= np.arange(start, start + len(some), dtype=np.uint64)
             key[some["size"] == 0] = np.iinfo(np.uint64).max
             keys[start : start + len(some)] = key

@@ -42,6 +42,6 @@ def partition(
             for has, share in zip(dealt, shares, strict=False)
         ]
         chosen.append(part := behind.index(min(behind)))
-        dealt[part] = list(map(add, dealt[part], rows))
+        dealt[part] = list(map(add, dealt[part], rows, strict=True))
     parts[order] = chosen
     return parts[groups]

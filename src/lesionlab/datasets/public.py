@@ -63,7 +63,7 @@ def collection_of(path: str, source: str) -> Collection | None:
 
 def image_types(table: pd.DataFrame) -> Array:
     """Each row's `dermoscopic`, `clinical` or "", from an `image_type` column or its collection."""
-    collections = map(collection_of, table["path"], table["source"])
+    collections = map(collection_of, table["path"], table["source"], strict=True)
     types = np.array([_ONE_IMAGE_TYPE.get(c, "") for c in collections], object)
     if column := find_column(table, ["image type"]):
         for name, spellings in _TYPE_NAMES.items():

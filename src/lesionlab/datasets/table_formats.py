@@ -9,14 +9,13 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 import pandas as pd
 
 from lesionlab.core.errors import LesionlabError
 
-Rows: TypeAlias = Iterable[Sequence[str]]
-Span: TypeAlias = tuple[tuple[int, int], tuple[int, int]]
+type Rows = Iterable[Sequence[str]]
+type Span = tuple[tuple[int, int], tuple[int, int]]
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _JSON_LINES = (".jsonl", ".ndjson")

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from lesionlab.datasets.table_formats import read_sheets
 from lesionlab.images.finding import IMAGE_SUFFIXES
 
 # Tuples of text, unlike lists, are not scanned again and again by the garbage collector.
-Row: TypeAlias = tuple[str, ...]
+type Row = tuple[str, ...]
 
 # In order of preference: a path settles what a bare id leaves open.
 IMAGE_COLUMNS = (

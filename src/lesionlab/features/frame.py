@@ -26,7 +26,7 @@ class Frame:
     small: Image
     appearance: Array | None = None
 
-    def without_pixels(self) -> "Frame":
+    def without_pixels(self) -> Frame:
         return replace(self, small=self.small[:0].copy(), appearance=plain_appearance(self))
 
 

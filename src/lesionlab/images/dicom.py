@@ -65,7 +65,7 @@ def _spacing(record: Any) -> tuple[float, float] | None:
     """`ImagerPixelSpacing` is the sensor's, and says nothing of the skin."""
     try:
         down, across = map(float, record.PixelSpacing)
-    except (AttributeError, TypeError, ValueError):
+    except AttributeError, TypeError, ValueError:
         return None
     return (down, across) if min(down, across) > 0 and np.isfinite(down * across) else None
 

@@ -127,7 +127,7 @@ def _read(path: Path, *_state: int) -> dict[str, list[Drawing]]:
 def _json(path: Path) -> Iterator[Drawing]:
     try:
         content = json.loads(path.read_bytes())
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return
     if isinstance(content, dict) and {"shapes", "imagePath"} <= content.keys():
         yield _labelme(content, path)

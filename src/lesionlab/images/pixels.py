@@ -77,5 +77,5 @@ def _transform(profile: bytes, mode: str) -> Any:
         return ImageCms.buildTransform(
             source, ImageCms.createProfile("sRGB"), mode, "RGB", flags=ImageCms.Flags.NOCACHE
         )
-    except (ImageCms.PyCMSError, OSError):
+    except ImageCms.PyCMSError, OSError:
         return None  # viewers too ignore a damaged or mismatched profile

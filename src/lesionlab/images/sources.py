@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, TypeAlias, TypeGuard, Union
+from typing import TYPE_CHECKING, TypeGuard
 
 import numpy as np
 import PIL.Image
@@ -17,8 +17,8 @@ from lesionlab.images.pixels import to_srgb
 if TYPE_CHECKING:
     import pandas as pd
 
-Pixels: TypeAlias = Image | PIL.Image.Image
-Images: TypeAlias = Union[Iterable[AnyPath | Pixels], "pd.DataFrame"]
+type Pixels = Image | PIL.Image.Image
+type Images = Iterable[AnyPath | Pixels] | "pd.DataFrame"
 
 
 def is_path(source: object) -> TypeGuard[AnyPath]:

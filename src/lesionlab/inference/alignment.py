@@ -42,7 +42,7 @@ class _Photo:
     from_original: Array
 
     @classmethod
-    def of(cls, image: Image, lesion: Mask) -> "_Photo":
+    def of(cls, image: Image, lesion: Mask) -> _Photo:
         size = size_within(shape_of(image), _SIDE)
         small = resize(image, size)
         view = resize(field_of_view(resize(small, size_within(size, 128))), size)

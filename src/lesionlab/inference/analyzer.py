@@ -36,7 +36,7 @@ class Prior:
     shares: tuple[float, ...]
 
     @classmethod
-    def of(cls, prior: AnyPath | Mapping[str, float], model: Model) -> "Prior":
+    def of(cls, prior: AnyPath | Mapping[str, float], model: Model) -> Prior:
         if prior in ("equal", "training"):
             return cls(
                 str(prior),

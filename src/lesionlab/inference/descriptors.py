@@ -74,7 +74,7 @@ class Space:
     axes: Array  # the principal axes of the standardised features
 
     @classmethod
-    def fitted(cls, descriptors: Sequence[Array], classes: int) -> "Space":
+    def fitted(cls, descriptors: Sequence[Array], classes: int) -> Space:
         step = -(-len(descriptors) // _FITTED_ON)
         features = np.array(descriptors[::step], np.float32)[:, classes:]
         centre, spread = features.mean(axis=0), features.std(axis=0)

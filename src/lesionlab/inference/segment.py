@@ -43,7 +43,7 @@ class Segmenter:
     @classmethod
     def of(
         cls, algorithm: str | None, model: Model | AnyPath | None, stored_frame: bool = False
-    ) -> "Segmenter":
+    ) -> Segmenter:
         if algorithm is None:
             loaded = as_model(model)
             if "mask" not in loaded.recipe.provides():

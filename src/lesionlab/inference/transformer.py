@@ -38,7 +38,7 @@ class FeatureTransformer(TransformerMixin, BaseEstimator):
     def _set(self) -> FeatureSet:
         return FeatureSet(self.name, None if self.model is None else as_model(self.model))
 
-    def fit(self, images: Images, labels: object = None) -> "FeatureTransformer":
+    def fit(self, images: Images, labels: object = None) -> FeatureTransformer:
         self._set()
         return self
 

@@ -35,7 +35,7 @@ class Visit:
     refusal: str = ""
 
     @classmethod
-    def of(cls, name: str, decoded: Decoded, model: Model, mask: Mask | None = None) -> "Visit":
+    def of(cls, name: str, decoded: Decoded, model: Model, mask: Mask | None = None) -> Visit:
         image = resize(decoded.image, size := size_within(shape_of(decoded.image), SIDE))
         if mask is not None:
             return cls(name, image, resize(mask, size), by_model=False)

@@ -1,7 +1,7 @@
 """95% intervals that respect groups: a patient's images rise and fall together."""
 
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, stdtrit
@@ -9,17 +9,15 @@ from scipy.special import ndtr, stdtrit
 from lesionlab.core.types import Array
 from lesionlab.metrics.intervals import effective_count, exact_interval
 
-K = TypeVar("K", bound=Hashable)
-
 # Takes weights (replicates x rows), and gives each figure's value per replicate.
-Statistic: TypeAlias = Callable[[Array], Mapping[K, Array]]
+type Statistic[K: Hashable] = Callable[[Array], Mapping[K, Array]]
 
 FEWEST_GROUPS = 5
 _REPLICATES = 1000
 _CELLS_AT_ONCE = 2_000_000
 
 
-def replicate(statistic: Statistic[K], groups: Array) -> dict[K, Array]:
+def replicate[K: Hashable](statistic: Statistic[K], groups: Array) -> dict[K, Array]:
     """The figures on resampled groups. Equal groups give equal draws, so results can be paired."""
     groups = np.unique(groups, return_inverse=True)[1]
     count = groups.max() + 1
@@ -44,7 +42,7 @@ def interval(replicates: Array, support: float) -> list[float] | None:
     return np.quantile(defined, [tail, 1 - tail]).tolist()
 
 
-def estimate(
+def estimate[K: Hashable](
     statistic: Statistic[K], groups: Array, support: Mapping[K, float] | None = None
 ) -> tuple[dict[K, Any], dict[K, Any]]:
     """Each figure and its interval; None where undefined or where the groups are too few.

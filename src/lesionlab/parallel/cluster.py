@@ -4,18 +4,15 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from importlib.util import find_spec
-from typing import Any, TypeVar
+from typing import Any
 
 from lesionlab.core.errors import LesionlabError
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _CONNECT_SECONDS = 5
 _WORKER_WAIT_SECONDS = 600  # a batch queue may be slow to start them
 
 
-def cluster_map(
+def cluster_map[T, R](
     function: Callable[[T], R],
     items: Sequence[T],
     scheduler: str,
@@ -36,7 +33,7 @@ def cluster_map(
 
     try:
         client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise LesionlabError(
             f"No Dask scheduler answers at {scheduler}; start one with `dask scheduler`."
         ) from None
@@ -69,7 +66,7 @@ def cluster_map(
                     yield from collect(*pending.popleft())
             while pending:
                 yield from collect(*pending.popleft())
-        except (TimeoutError, distributed.CancelledError, distributed.comm.CommClosedError):
+        except TimeoutError, distributed.CancelledError, distributed.comm.CommClosedError:
             raise LesionlabError(
                 f"The scheduler at {scheduler} has no workers or went away; "
                 "the same command resumes."

@@ -6,10 +6,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
@@ -21,7 +17,7 @@ def usable_cores() -> int:
     return min(cores or 1, math.ceil(int(quota) / int(period))) if quota != "max" else cores or 1
 
 
-def ordered_map(
+def ordered_map[T, R](
     function: Callable[[T], R], items: Iterable[T], workers: int | None = None
 ) -> Iterator[R]:
     """Like `map`, a few items ahead of the consumer, so memory does not grow with the job."""

@@ -3,10 +3,11 @@
 import hashlib
 import inspect
 import os
+from annotationlib import Format
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, make_dataclass
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import cv2
 import numpy as np
@@ -19,10 +20,8 @@ from lesionlab.pipeline.sample import Sample
 from lesionlab.pipeline.step import Step
 from lesionlab.segmentation.outline import as_lesion_map
 
-F = TypeVar("F", bound=Callable[..., Any])
 
-
-def preprocessing_step(function: F) -> F:
+def preprocessing_step[F: Callable[..., Any]](function: F) -> F:
     """Register a function that changes an image, under its own name with dashes.
 
     Parameters
@@ -45,7 +44,7 @@ def preprocessing_step(function: F) -> F:
     return _register(function, _Preprocessing)
 
 
-def segmentation_step(function: F) -> F:
+def segmentation_step[F: Callable[..., Any]](function: F) -> F:
     """Register a function that outlines the lesion, under its own name with dashes.
 
     Parameters
@@ -68,7 +67,7 @@ def segmentation_step(function: F) -> F:
     return _register(function, _Segmentation)
 
 
-def feature_step(function: F) -> F:
+def feature_step[F: Callable[..., Any]](function: F) -> F:
     """Register a function that describes an image with numbers, under its own name with dashes.
 
     Parameters
@@ -158,7 +157,7 @@ class _Features(_FunctionStep):
     def _numbers(self, found: Any) -> Array:
         try:
             values = np.array(list(found.values()) if isinstance(found, Mapping) else found, float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise self.wrong(found, "numbers") from None
         if not values.size or not np.isfinite(values).all():
             raise self.wrong(found, "at least one number, and no NaN or infinity")
@@ -177,8 +176,8 @@ def drawn_sample() -> Sample:
     return Sample(image, (256, 256), mask=as_lesion_map(lesion))
 
 
-def _register(function: F, base: type[_FunctionStep]) -> F:
-    parameters = inspect.signature(function).parameters.values()
+def _register[F: Callable[..., Any]](function: F, base: type[_FunctionStep]) -> F:
+    parameters = inspect.signature(function, annotation_format=Format.STRING).parameters.values()
     required = [p for p in parameters if p.default is p.empty]
     if len(required) not in (1, 2):
         raise LesionlabError(

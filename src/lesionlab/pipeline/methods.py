@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 from lesionlab.core.errors import LesionlabError
 from lesionlab.core.files import AnyPath
@@ -28,8 +28,8 @@ class TorchModule(Protocol):
     def state_dict(self) -> Any: ...
 
 
-Method: TypeAlias = AnyPath | Recipe | Estimator | TorchModule
-StepLike: TypeAlias = str | Mapping[str, Any] | Step | Callable[..., Any] | Estimator | TorchModule
+type Method = AnyPath | Recipe | Estimator | TorchModule
+type StepLike = str | Mapping[str, Any] | Step | Callable[..., Any] | Estimator | TorchModule
 
 
 def make_recipe(*steps: StepLike, name: str = "own") -> Recipe:

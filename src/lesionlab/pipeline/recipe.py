@@ -36,7 +36,7 @@ class Recipe:
             (n for n, s in enumerate(self.steps, 1) if "features" in s.provides()), default=0
         )
 
-    def before_classifier(self) -> "Recipe":
+    def before_classifier(self) -> Recipe:
         """The part that recipes with different last classifiers share."""
         return replace(self, steps=self.steps[:-1]) if self.steps[-1].name == "classifier" else self
 

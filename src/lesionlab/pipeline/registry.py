@@ -5,21 +5,18 @@ import pkgutil
 import sys
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
 
 from lesionlab.core.errors import LesionlabError
 from lesionlab.core.files import AnyPath
 from lesionlab.core.progress import log
 from lesionlab.pipeline.step import Step
 
-S = TypeVar("S", bound=type[Step])
-
 ENTRY_POINTS = "lesionlab.steps"
 _BUILT_IN = "lesionlab.pipeline.steps"
 _registered: dict[str, type[Step]] = {}
 
 
-def register_step(kind: S) -> S:
+def register_step[S: type[Step]](kind: S) -> S:
     """Make a subclass of `Step` known by its `name` to recipes, models and commands.
 
     Parameters

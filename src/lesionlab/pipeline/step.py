@@ -4,14 +4,14 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pkgutil import resolve_name
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 from lesionlab.core.types import Size
 from lesionlab.pipeline.sample import Sample
 
 # What fitting leaves behind: ONNX graphs as bytes, arrays, or something that stays in memory.
-Parts: TypeAlias = Mapping[str, Any]
-Action: TypeAlias = Callable[[Sample], None]
+type Parts = Mapping[str, Any]
+type Action = Callable[[Sample], None]
 
 
 @dataclass(frozen=True, eq=False)

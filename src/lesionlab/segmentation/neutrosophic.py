@@ -1,14 +1,13 @@
 """Triangular neutrosophic numbers: Eq. 2-7 and the threshold of `neutrosophic-cnn`."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lesionlab.core.types import Array
 
-Triangle: TypeAlias = tuple[float, float, float]
+type Triangle = tuple[float, float, float]
 
 
 def _peak(x: ArrayLike, corners: Triangle) -> Array:

@@ -48,7 +48,7 @@ class Budget:
     @classmethod
     def of(
         cls, time_limit: str | float | None, epochs: int | None, started: float | None
-    ) -> "Budget":
+    ) -> Budget:
         if epochs is not None and time_limit is not None:
             raise LesionlabError("Give --time-limit or --epochs, not both.")
         if epochs is not None and epochs < 1:
@@ -66,7 +66,7 @@ class Budget:
     def left(self) -> float:
         return (self.seconds or 0) - self.elapsed()
 
-    def share(self, count: int, to_come: int) -> "Budget":
+    def share(self, count: int, to_come: int) -> Budget:
         """One of `count` equal shares, which ends in time for the `to_come` after it."""
         if not self.seconds:
             return self

@@ -22,7 +22,7 @@ class HeldOut:
     jaccard: float
 
     @classmethod
-    def of(cls, sample: Sample, truth: Mask | None = None) -> "HeldOut":
+    def of(cls, sample: Sample, truth: Mask | None = None) -> HeldOut:
         assert sample.scores is not None
         second = 0.0 if sample.mask is None else second_region(sample.mask > 0)
         found = {} if truth is None else outline_scores(sample, truth)

@@ -68,7 +68,7 @@ class Job:
         skip_last = mask_suffices and truth is not None
         return run_steps(self.actions[:-1] if skip_last else self.actions, sample), truth
 
-    def map(
+    def map[T](
         self, function: Callable[[Sample, Mask | None], T], rows: Array, phase: str
     ) -> Iterator[T]:
         results = ordered_map(lambda row: function(*self.example(row)), rows)

@@ -95,7 +95,7 @@ def set_operating_point(
     if full_card:
         _explain_missing_flag(flag, points, classes)
     evidence = np.empty((len(held), 0, len(classes))) if evidence is None else evidence
-    findings = list(map(Finding, map(str, image_types), scores, evidence))
+    findings = list(map(Finding, map(str, image_types), scores, evidence, strict=True))
     # With image types, the pooled threshold is never applied.
     results = holdout.class_figures(everything, scores, None if points else flag.threshold)
     single = holdout.labels >= 0

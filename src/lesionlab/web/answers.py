@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from lesionlab.segmentation.drawing import borders
 from lesionlab.web.masks import Source, mask_address
 from lesionlab.web.photos import Photo
 
-Detail: TypeAlias = Literal["none", "card", "view"]
+type Detail = Literal["none", "card", "view"]
 
 _VIEW_SIDE = 1600
 

@@ -4,7 +4,7 @@ import asyncio
 import mimetypes
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import FastAPI, Form, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
@@ -29,7 +29,6 @@ from lesionlab.web.workbench import Workbench
 if TYPE_CHECKING:
     from lesionlab.inference.similar import Reference
 
-Parsed = TypeVar("Parsed", bound=BaseModel)
 
 _BAD_OUTLINE = f"outline must be a JSON list of 3 to {MOST_POINTS:,} [x, y] points."
 _BAD_STROKE = f"stroke must be JSON with a tool, a radius and up to {MOST_POINTS:,} points."
@@ -135,7 +134,7 @@ def create_app(
     return app
 
 
-def _parse(kind: type[Parsed], text: str, complaint: str) -> Parsed:
+def _parse[Parsed: BaseModel](kind: type[Parsed], text: str, complaint: str) -> Parsed:
     try:
         return kind.model_validate_json(text)
     except ValidationError:

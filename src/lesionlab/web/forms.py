@@ -1,11 +1,11 @@
 """The form fields that several requests share."""
 
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 from fastapi import File, Form, UploadFile
 from pydantic import RootModel
 
-Image: TypeAlias = UploadFile | str
+type Image = UploadFile | str
 
 _IMAGE = "A file or, in a project, the name of one of its images"
 ImageField = Annotated[Image, File(description=_IMAGE)]

@@ -55,7 +55,7 @@ def serve(
     loaded = [as_model(model) for model in models]
     try:
         listener = socket.create_server(("127.0.0.1", port))
-    except (OSError, OverflowError):
+    except OSError, OverflowError:
         raise LesionlabError(
             f"Port {port} is busy or not allowed; choose another with --port."
         ) from None

@@ -81,7 +81,7 @@ class Workbench:
             return self.project.analyses.row(analyzer, photo)
         return answer(analyzer, photo, detail)
 
-    async def run(self, work: Callable[..., T], *arguments: Any) -> T:
+    async def run[T](self, work: Callable[..., T], *arguments: Any) -> T:
         return await asyncio.wrap_future(self._pool.submit(work, *arguments))
 
 

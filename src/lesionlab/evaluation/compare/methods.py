@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
@@ -24,9 +24,7 @@ class NamedMethod:
     method: Recipe | Model | Path | pd.DataFrame
 
 
-Methods: TypeAlias = (
-    Sequence[Method | Model | pd.DataFrame] | Mapping[str, Method | Model | pd.DataFrame]
-)
+type Methods = Sequence[Method | Model | pd.DataFrame] | Mapping[str, Method | Model | pd.DataFrame]
 
 
 def line_up(methods: Methods, options: Mapping[str, Any]) -> list[NamedMethod]:

@@ -27,7 +27,7 @@ def timm_name(encoder: str) -> str:
     if Path(encoder).is_dir():
         try:
             name = json.loads((Path(encoder) / "config.json").read_text())["architecture"]
-        except (OSError, ValueError, KeyError, TypeError):
+        except OSError, ValueError, KeyError, TypeError:
             raise LesionlabError(
                 f"{encoder} is no timm model folder; it needs the config.json and "
                 "model.safetensors that the Hugging Face hub serves."

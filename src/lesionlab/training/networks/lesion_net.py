@@ -125,7 +125,7 @@ class LesionNet(MapEncoder):
             self.cell_centre = (self.cell_centre + 0.5) / 2
         self.eval()
 
-    def train(self, mode: bool = True) -> "LesionNet":
+    def train(self, mode: bool = True) -> LesionNet:
         super().train(mode)
         for layer in self.frozen:
             layer.eval()

@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from lesionlab.core.errors import LesionlabError
 from lesionlab.core.files import row_writer
@@ -14,7 +14,7 @@ from lesionlab.web.project.folder import Folder
 if TYPE_CHECKING:
     import pandas as pd
 
-Record: TypeAlias = dict[str, str]
+type Record = dict[str, str]
 
 TABLE = "labels.csv"
 LABEL_FIELDS = ("diagnosis", "patient_id", "lesion_id", "date", "notes", "diagnosis_source")
