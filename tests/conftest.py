@@ -11,6 +11,8 @@ import lesionlab as ll
 from lesionlab.cli import main
 
 os.environ["LESIONLAB_CACHE"] = tempfile.mkdtemp()
+if "PYTEST_XDIST_WORKER" in os.environ:  # each worker has one core, where waiting threads spin
+    os.environ.update(OMP_NUM_THREADS="1", NUMBA_NUM_THREADS="1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

@@ -70,7 +70,7 @@ def test_every_option_is_documented():
         for name in p.opts
         if name.startswith("--")
     }
-    assert options <= set(re.findall(r"--[a-z-]+", "".join(PAGES.values())))
+    assert options <= set(re.findall(r"--[a-z0-9-]+", "".join(PAGES.values())))
 
 
 def test_links_and_named_functions_exist():

@@ -14,11 +14,11 @@ from lesionlab.core.classes import plain
 from lesionlab.core.errors import LesionlabError
 from lesionlab.images.finding import DESCRIPTION
 
-type DateOrder = Literal["day-first", "month-first", "year-first"]
-type Names = Annotated[
+DateOrder = Literal["day-first", "month-first", "year-first"]
+Names = Annotated[
     list[str], BeforeValidator(lambda names: names if isinstance(names, list) else [names])
 ]
-type Reasons = Annotated[
+Reasons = Annotated[
     dict[str, str],
     BeforeValidator(
         lambda names: (

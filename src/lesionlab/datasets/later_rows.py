@@ -28,10 +28,8 @@ def later_rows(
     undated: str | None,
 ) -> Array:
     """The rows from `start` on and the rest of their groups, so that training sees none of them."""
-    if order not in (None, *get_args(DateOrder.__value__)):
-        raise LesionlabError(
-            f"--date-order is one of {some(get_args(DateOrder.__value__))}, not {order!r}."
-        )
+    if order not in (None, *get_args(DateOrder)):
+        raise LesionlabError(f"--date-order is one of {some(get_args(DateOrder))}, not {order!r}.")
     if undated not in (None, "train", "test"):
         raise LesionlabError(f"--undated is train or test, not {undated!r}.")
     if not (period := read_dates([str(start)], order, "--test-from")[str(start)]):

@@ -22,7 +22,7 @@ from lesionlab.segmentation.drawing import borders
 from lesionlab.web.masks import Source, mask_address
 from lesionlab.web.photos import Photo
 
-type Detail = Literal["none", "card", "view"]
+Detail = Literal["none", "card", "view"]
 
 _VIEW_SIDE = 1600
 

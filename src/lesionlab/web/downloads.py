@@ -19,7 +19,7 @@ from lesionlab.model.model import Model
 from lesionlab.web.answers import model_id, model_name
 from lesionlab.web.masks import Address, Source, content_of, described
 
-type Kind = Literal["table", "masks", "report"]
+Kind = Literal["table", "masks", "report"]
 
 _FILE_NAMES = {"table": "results.csv", "masks": "masks.zip", "report": "report.html"}
 _PROVENANCE = ["model", "model_id", "outline_source", "mm_per_pixel"]

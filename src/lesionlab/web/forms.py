@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import File, Form, UploadFile
 from pydantic import RootModel
 
-type Image = UploadFile | str
+Image = UploadFile | str
 
 _IMAGE = "A file or, in a project, the name of one of its images"
 ImageField = Annotated[Image, File(description=_IMAGE)]

@@ -19,7 +19,7 @@ MOST_POINTS = 20_000
 _FARTHEST = 1e7  # keeps a brush's fixed-point coordinates within 32 bits
 _END_CHUNK_BYTES = 12
 
-type Source = Literal["", "model", "person"]
+Source = Literal["", "model", "person"]
 Coordinate = Annotated[float, Field(ge=-_FARTHEST, le=_FARTHEST)]
 Points = Annotated[list[tuple[Coordinate, Coordinate]], Field(min_length=1, max_length=MOST_POINTS)]
 Address = Annotated[
