@@ -65,7 +65,8 @@ def matches_in_parts(queries: Array, known: Array) -> Iterator[Array]:
 
 def _runs(words: Array) -> Array:
     """Each word with the three after it, as one number."""
-    return sum(np.roll(words, -n, axis=0).astype(np.uint64) << 48 - 16 * n for n in range(4))
+    parts = [np.roll(words, -n, axis=0).astype(np.uint64) << 48 - 16 * n for n in range(4)]
+    return np.bitwise_or.reduce(parts)
 
 
 def _detail(words: Array) -> Array:

@@ -27,7 +27,7 @@ def central_region(mask: Mask) -> Mask:
     if count < 2:
         return np.zeros(mask.shape, bool)
     y, x = centred_coordinates(mask.shape)
-    mass = np.bincount(labels[mask], np.exp(-8 * (x[mask] ** 2 + y[mask] ** 2)))
+    mass = np.bincount(labels[mask].astype(int), np.exp(-8 * (x[mask] ** 2 + y[mask] ** 2)))
     return fill_holes(labels == mass[1:].argmax() + 1)
 
 

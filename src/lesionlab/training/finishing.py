@@ -44,7 +44,7 @@ def finish(
     `checks` is for comparisons: it keeps the input checks fitted on these rows, for reuse.
     """
     recipe, members = replace(recipe, steps=tuple(fit.step for fit in fits)), [(fits, job), *others]
-    seen: dict[int, HeldOut] = {}
+    seen: dict[Any, HeldOut] = {}
     scored = job.allowed.any(axis=1)
     raw = np.full(job.allowed.shape, np.nan)
     for own_fits, own in members:

@@ -66,7 +66,9 @@ def find_suspects(
                 "These images have no labels to check; name a table with --labels."
             )
         return [], ""
-    groups = components(data.groups.max() + 1, [data.groups[repeats.reshape(-1, 2)]])[data.groups]
+    groups = components(int(data.groups.max()) + 1, [data.groups[repeats.reshape(-1, 2)]])[
+        data.groups
+    ]
     rows = (
         np.isin(np.arange(len(data)), seen.rows) & data.table["label"].isin(data.classes).to_numpy()
     )

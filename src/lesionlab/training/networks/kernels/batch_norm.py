@@ -16,7 +16,12 @@ _CHUNKS = 16  # fixed, so that sums do not depend on the number of threads
 _kernel = numba.njit(parallel=True, fastmath=True, cache=True, error_model="numpy")
 _F = np.float32
 # Each activation is its input times a gate: a sigmoid for SiLU, or else a line between 0 and 1.
-_LINES = {nn.SiLU: (0, 0), nn.Identity: (0, 1), nn.Hardswish: (1 / 6, 0.5), nn.ReLU: (1e12, 0)}
+_LINES: dict[type, tuple[float, float]] = {
+    nn.SiLU: (0, 0),
+    nn.Identity: (0, 1),
+    nn.Hardswish: (1 / 6, 0.5),
+    nn.ReLU: (1e12, 0),
+}
 
 
 def fits(layer: BatchNormAct2d) -> bool:
@@ -47,7 +52,8 @@ class _Normalise(torch.autograd.Function):
         scale = weight.detach().numpy() * inverse
         shift = bias.detach().numpy() - mean * scale
         outputs = torch.empty_like(inputs)
-        gate = type(layer.act) is nn.SiLU, *map(_F, _LINES[type(layer.act)])
+        rise, level = _LINES[type(layer.act)]
+        gate = type(layer.act) is nn.SiLU, _F(rise), _F(level)
         _activate(rows, _tiled(rows, scale, shift), *gate, _rows(outputs))
         context.save_for_backward(inputs)
         context.found = mean.copy(), inverse, scale, shift, gate, layer.training
@@ -56,10 +62,12 @@ class _Normalise(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
         (inputs,) = context.saved_tensors
-        mean, inverse, scale, shift, gate, training = context.found
+        mean, inverse, scale, shift, (silu, rise, level), training = context.found
         rows, to_inputs = _rows(inputs), torch.empty_like(inputs)
         factors = _tiled(rows, scale, shift, mean)
-        sums = _through_activation(rows, _rows(gradients[0]), factors, *gate, _rows(to_inputs))
+        sums = _through_activation(
+            rows, _rows(gradients[0]), factors, silu, rise, level, _rows(to_inputs)
+        )
         to_bias, centred = _per_channel(sums, len(scale))
         # What reaches each input through the batch's own mean and variance.
         share = scale * training / (inputs.numel() // len(scale))
