@@ -141,5 +141,5 @@ if __name__ == "__main__":
         __doc__,
         [together, symptoms, possible, eleven_classes],
         model={"type": Path, "help": "another model than the bundled one"},
-        epochs={"type": int, "default": 6, "help": "for the eleven classes"},
+        epochs={"type": int, "default": 3, "help": "for the eleven classes"},
     )
