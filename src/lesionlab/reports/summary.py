@@ -52,7 +52,7 @@ def evaluation_text(metrics: Mapping[str, Any]) -> str:
         blocks += [_flag_by_subgroup(column, parts)] if "flag" in metrics else []
     refused = metrics["refusals"]["count"]
     notes = (
-        [f"The input check would refuse {refused:,} images; they are scored all the same."]
+        [f"The input check would refuse {refused:,} of the images; all are scored."]
         if refused
         else []
     )

@@ -75,7 +75,7 @@ def _method(metrics: Metrics, run: Run, references: References) -> Iterator[str]
     if run.manifest:
         yield from model_sentences(run.manifest, run, references)
         if refused := metrics["refusals"]["count"]:
-            yield f"It would have refused {refused:,} images, which were scored all the same."
+            yield f"It would have refused {refused:,} of the images; all were scored."
     elif run.is_reader:
         yield f"A reader's diagnoses were taken from {literal(run.name)}."
     else:
