@@ -6,9 +6,12 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from unittest.mock import patch
 
 os.environ["ORT_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
@@ -100,6 +103,12 @@ def fresh(arguments, name="out"):
     """An absent folder, so that no run resumes an earlier one."""
     shutil.rmtree(arguments.work / name, ignore_errors=True)
     return arguments.work / name
+
+
+@contextmanager
+def empty_cache():
+    with tempfile.TemporaryDirectory() as cache, patch.dict(os.environ, LESIONLAB_CACHE=cache):
+        yield
 
 
 @dataclass

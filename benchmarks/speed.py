@@ -19,12 +19,12 @@ from common import (
     Cost,
     copies,
     cost,
+    empty_cache,
     fresh,
     labelled,
     ll,
     milliseconds,
     run_sections,
-    thumbnails,
 )
 
 from lesionlab.images.geometry import resize
@@ -106,30 +106,6 @@ def limit(folder):
     return Cost(time.perf_counter() - start, megabytes=0)
 
 
-def growth(arguments):
-    yield "images", "full `analyze`", "memory", "report"
-    for count in (1000, 10_000):
-        found = analyze(arguments, copies(arguments, count))
-        yield (
-            f"{count:,}",
-            f"{found.seconds:.1f} s",
-            f"{found.megabytes:.0f} MB",
-            f"{(arguments.work / 'out/report.html').stat().st_size / 1e6:.1f} MB",
-        )
-
-
-def archive(arguments):
-    yield "thumbnails, through a tiny network", "full `analyze`", "memory"
-    tiny = {"network.pretrained": False, "network.size": [32, 32]}
-    model = arguments.work / "tiny.lesion"
-    ll.train(labelled(arguments, 200), encoder="test_resnet", epochs=4, options=tiny, out=model)
-    for count in (10_000, 100_000):
-        found = analyze(
-            arguments, thumbnails(arguments, count), "--model", model, "--no-input-check"
-        )
-        yield f"{count:,}", f"{found.seconds:.1f} s", f"{found.megabytes:.0f} MB"
-
-
 def commands(arguments):
     yield "job", "images", "command", "its memory", "Python, once imported"
     small, large = (
@@ -138,8 +114,10 @@ def commands(arguments):
     )
     few, many = ((labelled(arguments, n), f"{n:,} at 400x300") for n in (100, 1000))
     svm = "color-texture-svm"
+    table = {"table": many[0] / "labels.csv", "scores_only": True}
     jobs = [
         ("analyze", ll.analyze, {}, [small, large]),
+        ("analyze --scores-only --table TABLE", ll.analyze, table, [many]),
         ("segment", ll.segment, {}, [small, large]),
         ("segment --algorithm grabcut", ll.segment, {"algorithm": "grabcut"}, [small, large]),
         (
@@ -150,7 +128,10 @@ def commands(arguments):
         ),
         ("evaluate", partial(ll.evaluate, None), {}, [few, many]),
         ("audit", ll.audit, {}, [few, large]),
+        ("split", ll.split, {}, [many]),
+        ("calibrate --inputs none", ll.calibrate, {"inputs": []}, [few]),
         (f"train --method {svm}", ll.train, {"method": svm}, [few, many]),
+        (f"train --method {svm} --folds 5", ll.train, {"method": svm, "folds": 5}, [few]),
         ("train --epochs 1", ll.train, {"epochs": 1}, [few]),
         (
             "compare --method linear-svm --method fine-knn",
@@ -159,19 +140,43 @@ def commands(arguments):
             [few, many],
         ),
     ]
+    names = {"features": "f.npz", "train": "m.lesion", "calibrate": "m.lesion", "split": "s.csv"}
     for command, function, options, inputs in jobs:
-        name = {"features": "f.npz", "train": "m.lesion"}.get(command.split()[0], "")
-        function(inputs[0][0], out=fresh(arguments) / name, **options)
+        words = [table["table"] if word == "TABLE" else word for word in command.split()]
+        name = names.get(words[0], "")
         for folder, title in inputs:
-            found = cost(*LESIONLAB, *command.split(), folder, "--out", fresh(arguments) / name)
-            out, start = fresh(arguments) / name, time.perf_counter()
-            function(folder, out=out, **options)
+            with empty_cache():
+                found = cost(*LESIONLAB, *words, folder, "--out", fresh(arguments) / name)
+            with empty_cache():
+                out, start = fresh(arguments) / name, time.perf_counter()
+                function(folder, out=out, **options)
+                seconds = time.perf_counter() - start
             yield (
                 f"`{command}`",
                 title,
                 f"{found.seconds:.1f} s",
                 f"{found.megabytes:.0f} MB",
-                f"{time.perf_counter() - start:.1f} s",
+                f"{seconds:.1f} s",
+            )
+
+
+def visits(arguments):
+    """A photo against its own half turn, through each interface."""
+    yield "`change`", "command", "Python", "the page's request"
+    with serving() as (_, address), httpx.Client(trust_env=False, timeout=60) as client:
+
+        def request(pair):
+            files = {"before": pair[0].read_bytes(), "after": pair[1].read_bytes()}
+            client.post(f"{address}/api/change", files=files).raise_for_status()
+
+        for title, large in (("600x450", False), ("5-6 MP", True)):
+            pair = copies(arguments, 20, large) / "000000.jpg", arguments.work / "turned.jpg"
+            cv2.imwrite(str(pair[1]), cv2.imread(str(pair[0]))[::-1, ::-1])
+            yield (
+                title,
+                f"{cost(*LESIONLAB, 'change', *pair, repeats=3).seconds:.2f} s",
+                f"{milliseconds(lambda both: ll.change(*both), [pair] * 3) / 1000:.2f} s",
+                f"{milliseconds(request, [pair] * 3) / 1000:.2f} s",
             )
 
 
@@ -222,15 +227,18 @@ def running(*command):
             process.terminate()
 
 
+@contextmanager
+def serving():
+    with running(*LESIONLAB, "serve", "--port", 0) as process:
+        yield process, re.search(r"http://\S+", process.stderr.readline())[0]
+
+
 def server(arguments):
     yield "measure", "result"
     files = sorted(copies(arguments, 100).iterdir())[:48]
     yield "warm `ll.analyze`, 600x450", f"{milliseconds(ll.analyze, files):.0f} ms"
-    with (
-        running(*LESIONLAB, "serve", "--port", 0) as process,
-        httpx.Client(trust_env=False, timeout=60) as client,
-    ):
-        address = re.search(r"http://\S+", process.stderr.readline())[0] + "/api/analyze"
+    with serving() as (process, root), httpx.Client(trust_env=False, timeout=60) as client:
+        address = f"{root}/api/analyze"
 
         def upload(file, **form):
             return client.post(address, files={"images": file.read_bytes()}, data=form).status_code
@@ -264,8 +272,8 @@ def cluster(arguments):
     """Also kills the command, and a worker, part way, and compares what is finished afterwards."""
     import distributed
 
-    yield "`analyze` on 1,500 images", "time", "results equal the local run's"
-    folder, out = copies(arguments, 1500), arguments.work / "out"
+    yield "`analyze` on 600 images", "time", "results equal the local run's"
+    folder, out = copies(arguments, 600), arguments.work / "out"
     command = [*LESIONLAB, "analyze", folder, "--out", out]
 
     def results():
@@ -309,4 +317,4 @@ def cluster(arguments):
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, [peers, growth, archive, commands, algorithms, server, cluster])
+    run_sections(__doc__, [peers, commands, visits, algorithms, server, cluster])

@@ -8,13 +8,12 @@ import os
 import resource
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pandas as pd
-from common import LESIONLAB, copies, cost, fresh, labelled, ll, run_sections
+from common import LESIONLAB, copies, cost, empty_cache, fresh, labelled, ll, run_sections
 
 HERE = Path(ll.__file__).parents[1]
 
@@ -25,8 +24,8 @@ def versions(arguments):
 
 def first_run(source, *command):
     """The CPU seconds and megabytes of a command, with the code in `source` and an empty cache."""
-    with tempfile.TemporaryDirectory() as cache:
-        os.environ.update(PYTHONPATH=str(source), LESIONLAB_CACHE=cache)
+    with empty_cache():
+        os.environ["PYTHONPATH"] = str(source)
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
         megabytes = cost(*command).megabytes
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, megabytes
