@@ -15,8 +15,6 @@ from unittest.mock import patch
 
 os.environ["ORT_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
-import cv2
-import numpy as np
 
 import lesionlab as ll
 
@@ -83,19 +81,6 @@ def labelled(arguments, count):
         table.assign(image=names)[["image", "label", "lesion_id"]].to_csv(
             folder / "labels.csv", index=False
         )
-    return folder
-
-
-def thumbnails(arguments, count):
-    """A folder of `count` distinct 32x32 spots on noise, for what grows with the count alone."""
-    folder = arguments.work / f"thumbnails-{count}"
-    if not folder.exists():
-        folder.mkdir()
-        rng = np.random.default_rng(0)
-        for number in range(count):
-            pixels = rng.integers(256, size=(32, 32, 1), dtype=np.uint8).repeat(3, axis=2)
-            cv2.circle(pixels, rng.integers(10, 22, 2).tolist(), 6, (50, 60, 90), -1)
-            cv2.imwrite(str(folder / f"{number:06d}.bmp"), pixels)
     return folder
 
 
