@@ -1,5 +1,9 @@
 """Transformers and frozen encoders, tiny and untrained."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from tiny import TINY
@@ -62,3 +66,9 @@ def test_vgg_carries_no_dense_layers():
         encoder, _ = create_encoder("vgg19.tv_in1k", pretrained=False, drop_path=0)
         assert encoder.forward_features(torch.zeros(1, 3, 64, 64)).shape == (1, 512, 2, 2)
     assert sum(weight.numel() for weight in encoder.parameters()) == 20_024_384
+
+
+def test_a_hub_timeout_of_years_is_cut_to_what_a_socket_can_wait():
+    script = "from lesionlab.training.networks.encoders import hub; print(hub.HF_HUB_ETAG_TIMEOUT)"
+    settings = os.environ | {"HF_HUB_ETAG_TIMEOUT": "1500000000"}
+    assert int(subprocess.check_output([sys.executable, "-c", script], env=settings)) < 2**31 / 1000

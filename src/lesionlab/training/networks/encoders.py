@@ -10,11 +10,15 @@ from typing import Any
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # only read at import
 
 import timm
+from huggingface_hub import constants as hub
 from torch import nn
 
 from lesionlab.core.errors import LesionlabError
 from lesionlab.core.types import Size
 from lesionlab.pipeline.step import Step
+
+# Some set this to years for "never", which overflows the client's wait for a socket.
+hub.HF_HUB_ETAG_TIMEOUT = min(hub.HF_HUB_ETAG_TIMEOUT, 86_400)
 
 FAST_ENCODER = "mobilenetv3_large_100.ra_in1k"
 ACCURATE_ENCODER = "tf_efficientnet_b0.ns_jft_in1k"
