@@ -101,7 +101,8 @@ def test_a_folders_own_table_and_masks_are_kept(open_tab, clinic, tmp_path):
     table.to_csv(folder / "labels.csv", sep=";", index=False)
     files, tab, image = contents(folder), open_tab(folder), "images/synthetic_001.jpg"
     own_mask = "masks/synthetic_001_segmentation.png"
-    assert tab.records[image] == {"diagnosis": "melanoma", "patient_id": "P000", "mask": own_mask}
+    record = {"diagnosis": "melanoma", "patient_id": "P000", "mask": own_mask}
+    assert tab.records[image] == record | {"site": "north"}  # an input of the bundled model
     tab.edit(image, diagnosis="naevus")
     drawn = tab.outline(image, 10).json()["record"]["mask"]
     for mask, is_drawn in ((own_mask, False), (drawn, True)):  # undo, and redo
