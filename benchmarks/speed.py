@@ -107,7 +107,7 @@ def limit(folder):
 
 
 def commands(arguments):
-    yield "job", "images", "command", "its memory", "Python, once imported"
+    yield "job", "images", "command", "its memory", "Python"
     small, large = (
         (copies(arguments, 200), "200 at 600x450"),
         (copies(arguments, 20, True), "20 at 5-6 MP"),

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -20,8 +19,6 @@ from lesionlab.pipeline.sample import Sample
 from lesionlab.pipeline.step import Action, Parts, Step
 from lesionlab.training.budget import Budget
 from lesionlab.training.prepared import Prepared
-
-T = TypeVar("T")
 
 
 @dataclass

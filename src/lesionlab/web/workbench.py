@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from lesionlab.core.classes import describe_class
 from lesionlab.core.errors import LesionlabError, some
@@ -23,8 +23,6 @@ from lesionlab.web.project.project import Project
 
 if TYPE_CHECKING:
     from lesionlab.inference.similar import Reference
-
-T = TypeVar("T")
 
 
 class Workbench:

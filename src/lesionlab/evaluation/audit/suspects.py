@@ -66,9 +66,8 @@ def find_suspects(
                 "These images have no labels to check; name a table with --labels."
             )
         return [], ""
-    groups = components(int(data.groups.max()) + 1, [data.groups[repeats.reshape(-1, 2)]])[
-        data.groups
-    ]
+    links = data.groups[repeats.reshape(-1, 2)]
+    groups = components(int(data.groups.max()) + 1, [links])[data.groups]
     rows = (
         np.isin(np.arange(len(data)), seen.rows) & data.table["label"].isin(data.classes).to_numpy()
     )
