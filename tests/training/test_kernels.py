@@ -20,6 +20,8 @@ def layers():
         "norm and SiLU": BatchNormAct2d(20, act_layer=torch.nn.SiLU),
         "norm and hard swish": BatchNormAct2d(20, act_layer=torch.nn.Hardswish),
         "norm and ReLU": BatchNormAct2d(20, act_layer=torch.nn.ReLU),
+        # Frozen, so that inputs stay large enough to reach the ceiling.
+        "frozen norm and ReLU6": BatchNormAct2d(20, act_layer=torch.nn.ReLU6).eval(),
         "frozen norm and SiLU": BatchNormAct2d(20, act_layer=torch.nn.SiLU).eval(),
         "squeeze-excite": SqueezeExcite(20),
     }

@@ -15,18 +15,21 @@ from lesionlab.training.networks.kernels.numbers import narrow, stored, widen
 _CHUNKS = 16  # fixed, so that sums do not depend on the number of threads
 _kernel = numba.njit(parallel=True, fastmath=True, cache=True, error_model="numpy")
 _F = np.float32
-# Each activation is its input times a gate: a sigmoid for SiLU, or else a line between 0 and 1.
-_LINES: dict[type, tuple[float, float]] = {
-    nn.SiLU: (0, 0),
-    nn.Identity: (0, 1),
-    nn.Hardswish: (1 / 6, 0.5),
-    nn.ReLU: (1e12, 0),
+# Each activation is its input times a gate, up to a ceiling. The gate is a sigmoid for SiLU, or
+# else a line between 0 and 1. These are the line's rise and level, and the ceiling.
+_NO_CEILING = 1e38  # not infinity, which `fastmath` assumes away
+_SHAPES: dict[type, tuple[float, float, float]] = {
+    nn.SiLU: (0, 0, _NO_CEILING),
+    nn.Identity: (0, 1, _NO_CEILING),
+    nn.Hardswish: (1 / 6, 0.5, _NO_CEILING),
+    nn.ReLU: (1e12, 0, _NO_CEILING),
+    nn.ReLU6: (1e12, 0, 6),
 }
 
 
 def fits(layer: BatchNormAct2d) -> bool:
     plain = layer.affine and layer.track_running_stats and layer.momentum is not None
-    return plain and type(layer.act) in _LINES and type(layer.drop) is nn.Identity
+    return plain and type(layer.act) in _SHAPES and type(layer.drop) is nn.Identity
 
 
 class FusedBatchNorm(BatchNormAct2d):
@@ -52,21 +55,21 @@ class _Normalise(torch.autograd.Function):
         scale = weight.detach().numpy() * inverse
         shift = bias.detach().numpy() - mean * scale
         outputs = torch.empty_like(inputs)
-        rise, level = _LINES[type(layer.act)]
-        gate = type(layer.act) is nn.SiLU, _F(rise), _F(level)
-        _activate(rows, _tiled(rows, scale, shift), *gate, _rows(outputs))
+        rise, level, ceiling = map(_F, _SHAPES[type(layer.act)])
+        activation = type(layer.act) is nn.SiLU, rise, level, ceiling
+        _activate(rows, _tiled(rows, scale, shift), _rows(outputs), *activation)
         context.save_for_backward(inputs)
-        context.found = mean.copy(), inverse, scale, shift, gate, layer.training
+        context.found = mean.copy(), inverse, scale, shift, activation, layer.training
         return outputs
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
         (inputs,) = context.saved_tensors
-        mean, inverse, scale, shift, (silu, rise, level), training = context.found
+        mean, inverse, scale, shift, activation, training = context.found
         rows, to_inputs = _rows(inputs), torch.empty_like(inputs)
         factors = _tiled(rows, scale, shift, mean)
         sums = _through_activation(
-            rows, _rows(gradients[0]), factors, silu, rise, level, _rows(to_inputs)
+            rows, _rows(gradients[0]), factors, _rows(to_inputs), *activation
         )
         to_bias, centred = _per_channel(sums, len(scale))
         # What reaches each input through the batch's own mean and variance.
@@ -122,18 +125,28 @@ def _moments(rows: Array) -> Array:
 
 
 @_kernel
-def _activate(rows: Array, factors: Array, silu: bool, rise: _F, level: _F, outputs: Array) -> None:
+def _activate(
+    rows: Array, factors: Array, outputs: Array, silu: bool, rise: _F, level: _F, ceiling: _F
+) -> None:
     scale, shift = factors[0], factors[1]
     for r in numba.prange(len(rows)):
         row, output = rows[r], outputs[r]
         for c in range(len(row)):
             z = widen(row[c]) * scale[c] + shift[c]
-            output[c] = narrow(z * (_sigmoid(z) if silu else _clipped(z * rise + level)), row)
+            gate = _sigmoid(z) if silu else _clipped(z * rise + level)
+            output[c] = narrow(min(z * gate, ceiling), row)
 
 
 @_kernel
 def _through_activation(
-    rows: Array, gradients: Array, factors: Array, silu: bool, rise: _F, level: _F, outputs: Array
+    rows: Array,
+    gradients: Array,
+    factors: Array,
+    outputs: Array,
+    silu: bool,
+    rise: _F,
+    level: _F,
+    ceiling: _F,
 ) -> Array:
     """Write the gradient before the activation; give its sum, and that times the centred input."""
     scale, shift, mean = factors[0], factors[1], factors[2]
@@ -150,7 +163,8 @@ def _through_activation(
                 else:
                     gate = _clipped(z * rise + level)
                     change = rise if gate * (_F(1) - gate) > 0 else _F(0)
-                output[c] = narrow(widen(gradient[c]) * (gate + z * change), row)
+                slope = gate + z * change if z < ceiling else _F(0)
+                output[c] = narrow(widen(gradient[c]) * slope, row)
             for c in range(len(row)):
                 plain[c] += widen(output[c])
                 centred[c] += widen(output[c]) * (widen(row[c]) - mean[c])
