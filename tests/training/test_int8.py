@@ -8,7 +8,7 @@ pytest.importorskip("timm")
 
 import onnx
 
-from lesionlab.training.networks import quantising
+from lesionlab.training.networks import quantising, retaining
 
 RELU = TINY | {"network.encoder": "test_resnet"}
 
@@ -63,3 +63,19 @@ def test_another_encoder_learns_from_a_model_and_keeps_its_holdout(small, halves
     )
     assert taught.recipe.steps[0].encoder == "test_efficientnet"
     assert np.array_equal(taught.learned, small.learned)
+
+
+def test_a_distilled_encoder_learns_the_old_ones_feature_maps(small, halves, monkeypatch):
+    errors, hint_loss = [], retaining.DistillingTask.hint_loss
+
+    def watched(*arguments):
+        errors.append((loss := hint_loss(*arguments)).item())
+        return loss
+
+    monkeypatch.setattr(retaining.DistillingTask, "hint_loss", watched)
+    options = {"network.pretrained": False, "network.learning_rate": 0.01, "network.batch_size": 8}
+    taught = ll.train(
+        halves[0], from_model=small, encoder="test_efficientnet", epochs=4, options=options
+    )
+    assert errors[-1] < 0.7 < 1 < errors[0]  # a constant guess has an error of 1
+    assert not any("hint" in tensor.name for tensor in operations(taught)[1].initializer)

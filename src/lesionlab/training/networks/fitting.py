@@ -28,8 +28,9 @@ from lesionlab.training.networks.inheriting import inherit_weights
 from lesionlab.training.networks.lesion_net import LesionNet
 from lesionlab.training.networks.loop import Loop
 from lesionlab.training.networks.planning import plan
+from lesionlab.training.networks.retaining import DistillingTask, RetainingTask
 from lesionlab.training.networks.tasks import Task
-from lesionlab.training.networks.teaching import RetainingTask, TaughtTask, train_teachers
+from lesionlab.training.networks.teaching import TaughtTask, train_teachers
 from lesionlab.training.networks.twins import TwinTask
 
 Exporter = Callable[[nn.Module, Array], bytes | InMemory]
@@ -71,8 +72,11 @@ def fit_network(step: Network, job: Job) -> Fit:
     known = [name for name in job.classes if job.base and find_class(name, job.base.classes)]
     if inherits and known != job.classes:
         fit_head(network, task)
-    if step.retention and job.learned.any() and len(known) > 1:
-        task = RetainingTask(job, step, known)
+    if step.retention and len(known) > 1:
+        if job.distils:
+            task = DistillingTask(job, step, known, network)
+        elif job.learned.any():
+            task = RetainingTask(job, step, known)
     taught_by = {}
     if step.teachers:
         teachers, taught_by["teachers"] = train_teachers(step, job)

@@ -132,7 +132,9 @@ class LesionNet(MapEncoder):
         return self
 
     def forward(self, images: Tensor) -> dict[str, Tensor]:
-        last, maps = self.encode(images)
+        return self.outputs_of(*self.encode(images))
+
+    def outputs_of(self, last: Tensor, maps: list[Tensor]) -> dict[str, Tensor]:
         outputs = {"mask": self.decoder(maps)} if self.decoder else {}
         if self.lesion_pooling:
             weights = _cell_weights(outputs["mask"], 2 ** (len(maps) - 1), last.shape[2:])
@@ -140,7 +142,9 @@ class LesionNet(MapEncoder):
             weights = torch.ones_like(last[:, :1])
         embedding = functional.adaptive_avg_pool2d(last * weights.to(last.dtype), 1).flatten(1)
         outputs["scores"] = self.head(embedding)
-        if not self.training:
+        if self.training:
+            outputs |= {f"stage {n}": found for n, found in enumerate(reversed(maps))}
+        else:
             outputs["embedding"] = embedding
             outputs["appearance"] = appearance_of(last, maps)
             cells = weights * self.head(last.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)

@@ -1,4 +1,4 @@
-"""Learning from other networks' scores: large ones trained first, or the one being fine-tuned."""
+"""Training large networks first, and learning from them."""
 
 from dataclasses import replace
 from typing import Any
@@ -16,9 +16,8 @@ from lesionlab.pipeline.network_steps import SURE_PEAK
 from lesionlab.pipeline.steps.network import Network
 from lesionlab.training.job import Job
 from lesionlab.training.networks.encoders import create_encoder
-from lesionlab.training.networks.hardware import choose_device, mixed_precision, place
-from lesionlab.training.networks.inheriting import inherit_weights
-from lesionlab.training.networks.lesion_net import LesionNet, MapEncoder, MaskDecoder
+from lesionlab.training.networks.hardware import choose_device, mixed_precision
+from lesionlab.training.networks.lesion_net import MapEncoder, MaskDecoder
 from lesionlab.training.networks.loop import Loop
 from lesionlab.training.networks.tasks import ImageTask
 from lesionlab.training.networks.twins import TwinTask, divergence
@@ -75,17 +74,7 @@ class TaughtTask(TwinTask):
         teacher = self.teachers[int(torch.randint(len(self.teachers), ()))]
         with torch.no_grad(), mixed_precision(batch["input"].device):
             taught = teacher(batch["input"])
-        batch = batch | {"taught": taught["scores"].float()}
-        if "mask" not in taught:
-            return batch
-        logits = taught["mask"].float()[:, None]
-        logits += (SURE_PEAK - logits.amax((2, 3), keepdim=True)).clamp(min=0) / 2  # as if served
-        outlines = functional.interpolate(logits, batch["mask"].shape[1:], mode="bilinear")[:, 0]
-        known = batch["has_mask"]
-        return batch | {
-            "mask": torch.where(known[:, None, None], batch["mask"], 255 * outlines.sigmoid()),
-            "has_mask": torch.ones_like(known),
-        }
+        return with_outlines(batch, taught) | {"taught": taught["scores"].float()}
 
     def class_loss(self, scores: Tensor, batch: dict[str, Tensor]) -> Tensor:
         distance = divergence(scores, batch["taught"]) / len(scores)
@@ -93,34 +82,18 @@ class TaughtTask(TwinTask):
         return loss + self.twin_loss(scores, batch)
 
 
-class RetainingTask(TwinTask):
-    """On images that the old network learned, its scores are kept, so that less is forgotten."""
-
-    def __init__(self, job: Job, step: Network, shared: list[str]) -> None:
-        super().__init__(job, step)
-        assert job.base
-        self.columns, self.weight = [job.classes.index(name) for name in shared], step.retention
-        old = next(s for s in job.base.recipe.steps if isinstance(s, Network))
-        pooled = old.outline and old.pooling == "lesion"
-        self.teacher = LesionNet(
-            create_encoder(old.encoder, pretrained=False, drop_path=0, size=old.size)[0],
-            old.size,
-            len(shared),
-            outline=pooled,
-            dropout=0,
-            frozen_stride=0,
-            lesion_pooling=pooled,
-        )
-        inherit_weights(self.teacher, job.base, shared, old.size)
-        place(self.teacher, choose_device(job.device)).eval()
-
-    def class_loss(self, scores: Tensor, batch: dict[str, Tensor]) -> Tensor:
-        loss, rows = super().class_loss(scores, batch), batch["learned"] & batch["allowed"].any(1)
-        if not rows.any():
-            return loss
-        with torch.no_grad(), mixed_precision(scores.device):
-            taught = self.teacher(batch["input"][rows])["scores"].float()
-        return loss + self.weight * divergence(scores[rows][:, self.columns], taught) / len(scores)
+def with_outlines(batch: dict[str, Tensor], taught: dict[str, Tensor]) -> dict[str, Tensor]:
+    """The batch with a teacher's outline for each image that has no true mask."""
+    if "mask" not in taught:
+        return batch
+    logits = taught["mask"].float()[:, None]
+    logits += (SURE_PEAK - logits.amax((2, 3), keepdim=True)).clamp(min=0) / 2  # as if served
+    outlines = functional.interpolate(logits, batch["mask"].shape[1:], mode="bilinear")[:, 0]
+    known = batch["has_mask"]
+    return batch | {
+        "mask": torch.where(known[:, None, None], batch["mask"], 255 * outlines.sigmoid()),
+        "has_mask": torch.ones_like(known),
+    }
 
 
 def train_teachers(step: Network, job: Job) -> tuple[list[nn.Module], list[dict[str, object]]]:
