@@ -1,5 +1,8 @@
 """Inputs beside the image, sets of possible classes, and the combining of photos."""
 
+import sys
+import time
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,10 +14,12 @@ from studies import BLIND, study
 
 import lesionlab as ll
 from lesionlab.core.traits import broad_site
+from lesionlab.datasets import dataset
 from lesionlab.datasets.dataset import COLUMNS, Dataset
 from lesionlab.model.calibration import Flag
 from lesionlab.model.inputs import evidence_of
 from lesionlab.model.judge import Basis, Finding, Judge, Rule
+from lesionlab.training import train as training
 from lesionlab.training.combining import fit_weights
 from lesionlab.training.conformal import class_floors
 from lesionlab.training.inputs.fitting import InputTable
@@ -180,3 +185,22 @@ def test_an_input_that_gives_the_label_away_is_refused(trained, name, message):
 def test_the_user_can_insist_and_the_card_says_so(trained, tmp_path):
     ll.train(trained[0], BLIND, inputs="ward", allow_giveaway=True, out=tmp_path / "m.lesion")
     assert any("ward" in limit for limit in ll.model_card(tmp_path / "m.lesion")["limits"])
+
+
+def test_with_inputs_the_search_for_copies_is_still_not_charged_to_the_time_limit(
+    halves, monkeypatch
+):
+    data = ll.Dataset(halves[0].table.assign(age=np.resize(["40", "60"], len(halves[0]))))
+    find_groups, clock, charged = dataset.find_groups, time.monotonic, []
+
+    def taking_an_hour(table):
+        monkeypatch.setattr(time, "monotonic", lambda: clock() + 3600)
+        return find_groups(table)
+
+    monkeypatch.setattr(dataset, "find_groups", taking_an_hour)
+    monkeypatch.setattr(
+        training, "fit_steps", lambda _, job: charged.append(job.budget.elapsed()) or sys.exit()
+    )
+    with pytest.raises(SystemExit):
+        ll.train(data, "naive-bayes", inputs=["age"], time_limit="10m")
+    assert charged[0] < 600

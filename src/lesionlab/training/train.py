@@ -135,8 +135,9 @@ def train(
     if data.classes:  # a wrong option should not wait for the images
         plan_flag(data.classes, concerning, target_sensitivity)
         choose_classes(lesion_free or (), data.classes, "--lesion-free")
-    giveaways = check_inputs(data, inputs := as_names(inputs or ()), insist=allow_giveaway)
     to_refuse = {reason: list_images([folder]) for reason, folder in (refuse or {}).items()}
+    data = _training_rows(data, budget)
+    giveaways = check_inputs(data, inputs := as_names(inputs or ()), insist=allow_giveaway)
     with (
         _workspace(out) as folder,
         closing(Prepared(recipe, folder)) as prepared,
@@ -182,10 +183,7 @@ def start_job(
     """Choose the rows, read their images, and draw the inner holdout."""
     if seed < 0:
         raise LesionlabError(f"--seed cannot be negative, as {seed} is.")
-    grouping = time.monotonic()
-    data = data.for_training()
-    data.groups  # noqa: B018 - found once for a folder and then cached, so not charged to this run
-    budget.started += time.monotonic() - grouping
+    data = _training_rows(data, budget)
     if not len(data):
         raise LesionlabError(
             "Every row is marked test, and nothing trains on those; give training data."
@@ -218,6 +216,14 @@ def start_job(
     )
     job.lesion_free = plan_lesion_free(job)
     return job
+
+
+def _training_rows(data: Dataset, budget: Budget) -> Dataset:
+    grouping = time.monotonic()
+    data = data.for_training()
+    data.groups  # noqa: B018 - found once for a folder and then cached, so not charged to this run
+    budget.started += time.monotonic() - grouping
+    return data
 
 
 def _check_classes(data: Dataset) -> None:

@@ -125,8 +125,8 @@ def compare(
         given = [c.method for c in tables if isinstance(c.method, Path)]
         comparison_outputs(out, folders, stems, [*whole.tables, *given])
     concerning = plan_flag(whole.classes, concerning, 0.95).concerning if concerning else None
-    giveaways = check_inputs(whole, names or (), insist=allow_giveaway) if recipes else []
     data = whole.with_sides_apart() if recipes and not allow_overlap else whole
+    giveaways = check_inputs(data, names or (), insist=allow_giveaway) if recipes else []
     data, tests = _plan(data, folds, seed, only_tables=only_tables)
     rows = np.concatenate([np.flatnonzero(tested) for tested in tests])
     scored = data.subset(np.any(tests, axis=0))
