@@ -11,6 +11,7 @@ from lesionlab.core.errors import LesionlabError
 from lesionlab.core.progress import Progress
 
 _QUIET_SECONDS = 1  # a quick job shows no progress
+_SETTLING_SECONDS = 0.2  # before this, a phase's rate says nothing of the time left
 _LOG_SECONDS = 15
 _BAR = "{desc}: {percentage:.0f}% |{bar}|{postfix}, {remaining} left"
 
@@ -27,7 +28,7 @@ def showing_progress() -> Iterator[Progress]:
         now = time.monotonic()
         if phase != phase_now or done < first[1]:
             phase_now, first = phase, (now, done)
-        if now - shown < pause or done <= first[1]:
+        if now - shown < pause or now - first[0] < _SETTLING_SECONDS or done <= first[1]:
             return
         from tqdm import tqdm  # only now, so that a quick job never pays for the import
 
