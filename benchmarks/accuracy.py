@@ -5,7 +5,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from common import ham10000, ll, run_sections
+from common import ham10000, ll, run_sections, with_gain
 
 from lesionlab.core.text import figure
 from lesionlab.datasets.public import image_types
@@ -98,6 +98,18 @@ def results(arguments):
     yield None
     yield "images", "flag sensitivity", "flag specificity", "refused"
     yield from tones
+
+
+def fast(arguments):
+    """The fast model, or `--model`, against the bundled one on the same images."""
+    kinds = {"macro_auc": "macro AUC", "cancer_auc": "cancer AUC"}
+    yield "images", *(title for name in kinds.values() for title in (name, "against `bundled`"))
+    models = {"bundled": model_of(None), "other": model_of(arguments.model or "fast")}
+    for title, data in reporting_sets(arguments.data).items():
+        tested = ll.Dataset(data.table.assign(split="test"))
+        rows = ll.compare(tested, models, baseline="bundled").rows
+        row = next(row for row in rows if row["method"] == "other")
+        yield f"{title} ({len(data):,})", *(c for kind in kinds for c in with_gain(row, kind))
 
 
 def steadiness(arguments):
@@ -270,7 +282,7 @@ def overlap(arguments):
 if __name__ == "__main__":
     run_sections(
         __doc__,
-        [results, steadiness, input_check, awkward_images, heatmaps, exported, overlap],
+        [results, fast, steadiness, input_check, awkward_images, heatmaps, exported, overlap],
         examples={"type": Path, "default": Path("runs/refusals")},
-        model={"type": Path, "help": "another model than the bundled one"},
+        model={"help": "another model than the bundled one: a file, or `fast`"},
     )

@@ -17,6 +17,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_TELEMETRY"] = "
 
 
 import lesionlab as ll
+from lesionlab.core.text import figure
 
 LESIONLAB = [sys.executable, "-m", "lesionlab"]
 
@@ -45,6 +46,13 @@ def run_sections(description, sections, **extra):
             if before is None:
                 print("|" + "---|" * len(row))
             before = row
+
+
+def with_gain(row, kind):
+    """A figure from a comparison's row, and its paired difference from the baseline's."""
+    test = row.get("against_baseline", {}).get(kind, {})
+    gain = test | {"intervals": {"difference": test.get("interval")}}
+    return figure(row, kind), figure(gain, "difference")
 
 
 def ham10000(data, split="fixed_split.csv", **options):

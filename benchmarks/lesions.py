@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from accuracy import SEVEN, model_of, reporting_sets
-from common import fresh, ll, run_sections
+from common import fresh, ll, run_sections, with_gain
 
 from lesionlab.core.text import figure
 from lesionlab.datasets.public import image_types
@@ -26,11 +26,8 @@ def paired_rows(found, names):
         "specificity",
     )
     for name in names:
-        row, cells = next(row for row in found.rows if row["method"] == name), []
-        for kind in FIGURES:
-            test = row.get("against_baseline", {}).get(kind, {})
-            gain = test | {"intervals": {"difference": test.get("interval")}}
-            cells += [figure(row, kind), figure(gain, "difference")]
+        row = next(row for row in found.rows if row["method"] == name)
+        cells = [cell for kind in FIGURES for cell in with_gain(row, kind)]
         flag = found.evaluations[name].flag or {}
         yield *cells, figure(flag, "sensitivity"), figure(flag, "specificity")
 

@@ -28,23 +28,27 @@ from common import (
 )
 
 from lesionlab.images.geometry import resize
+from lesionlab.model.file import SHIPPED
 from lesionlab.parallel.threads import ordered_map
 from lesionlab.runtime.graph import Graph
 
 PEERS = Path(__file__).parent / "peers"
-NETWORKS = [(step.encoder, step.size) for step in ll.load_model().recipe.steps]
 
 
-def fastai(arguments, path, repeats=1):
+def networks_of(model):
+    return [(step.encoder, step.size) for step in ll.load_model(model).recipe.steps]
+
+
+def fastai(arguments, networks, path, repeats=1):
     script = [sys.executable, PEERS / "fastai_scores.py"]
-    learner = arguments.work / ("+".join(f"{n}-{h}x{w}" for n, (h, w) in NETWORKS) + ".pkl")
+    learner = arguments.work / ("+".join(f"{n}-{h}x{w}" for n, (h, w) in networks) + ".pkl")
     if not learner.exists():
-        cost(*script, "export", copies(arguments, 100), learner, json.dumps(NETWORKS))
+        cost(*script, "export", copies(arguments, 100), learner, json.dumps(networks))
     return cost(*script, "score", path, learner, repeats=repeats)
 
 
-def loop(folder, *flags):
-    return cost(sys.executable, PEERS / "torch_scores.py", folder, json.dumps(NETWORKS), *flags)
+def loop(networks, folder, *flags):
+    return cost(sys.executable, PEERS / "torch_scores.py", folder, json.dumps(networks), *flags)
 
 
 def analyze(arguments, folder, *flags):
@@ -63,45 +67,53 @@ def against(job, ours, peer, theirs):
 
 
 def peers(arguments):
+    for model in SHIPPED:
+        yield f"`--model {model}`", "lesionlab", "memory", "peer", "its time", "its time over ours"
+        yield from peer_rows(arguments, model)
+        yield None
     yield "job", "lesionlab", "memory", "peer", "its time", "its time over ours"
-    one = copies(arguments, 100) / "000000.jpg"
-    yield against(
-        "one 600x450 image, cold start",
-        cost(*LESIONLAB, "analyze", one, repeats=7),
-        "fastai",
-        fastai(arguments, one, 3),
-    )
     bare = cost(sys.executable, "-c", "import numpy", repeats=7)
     for command in ("--help", "info"):
         yield against(f"`{command}`", cost(*LESIONLAB, command, repeats=7), "`import numpy`", bare)
+
+
+def peer_rows(arguments, model):
+    networks, one = networks_of(model), copies(arguments, 100) / "000000.jpg"
+    yield against(
+        "one 600x450 image, cold start",
+        cost(*LESIONLAB, "analyze", one, "--model", model, repeats=7),
+        "fastai",
+        fastai(arguments, networks, one, 3),
+    )
     for count, large in ((1500, False), (200, True)):
-        folder, job = (
-            copies(arguments, count, large),
-            f"{count:,} at {'5-6 megapixels' if large else '600x450'}",
-        )
-        ours, theirs = analyze(arguments, folder, "--scores-only"), fastai(arguments, folder)
+        folder = copies(arguments, count, large)
+        job = f"{count:,} at {'5-6 megapixels' if large else '600x450'}"
+        ours = analyze(arguments, folder, "--model", model, "--scores-only")
+        theirs = fastai(arguments, networks, folder)
         yield against(f"`--scores-only`, {job}", ours, "fastai", theirs)
-        yield against("the same", ours, "PyTorch loop", loop(folder))
+        yield against("the same", ours, "PyTorch loop", loop(networks, folder))
         if large:
-            yield against(
-                "the same", ours, "PyTorch loop, reduced decoding", loop(folder, "reduced")
-            )
+            title, other = "PyTorch loop, reduced decoding", loop(networks, folder, "reduced")
         else:
-            yield against("the same", ours, "decoding alone plus networks alone", limit(folder))
-        yield against(
-            f"full `analyze`, {job}", analyze(arguments, folder), "fastai, scores alone", theirs
-        )
+            title, other = "decoding alone plus networks alone", limit(model, folder)
+        yield against("the same", ours, title, other)
+        ours = analyze(arguments, folder, "--model", model)
+        yield against(f"full `analyze`, {job}", ours, "fastai, scores alone", theirs)
 
 
-def limit(folder):
-    files, parts = sorted(folder.iterdir()), ll.load_model().parts
+def limit(model, folder):
+    files, parts, networks = (
+        sorted(folder.iterdir()),
+        ll.load_model(model).parts,
+        networks_of(model),
+    )
     image = ll.read_image(files[0]).image
     looks = [
         (Graph(parts[f"steps/{n}/network"]), resize(image, size))
-        for n, (_, size) in enumerate(NETWORKS)
+        for n, (_, size) in enumerate(networks)
     ]
     start = time.perf_counter()
-    sum(ordered_map(lambda file: ll.read_image(file, NETWORKS[0][1]).orientation, files))
+    sum(ordered_map(lambda file: ll.read_image(file, networks[0][1]).orientation, files))
     sum(ordered_map(lambda _: sum(len(graph(pixels)) for graph, pixels in looks), files))
     return Cost(time.perf_counter() - start, megabytes=0)
 

@@ -1,4 +1,4 @@
-"""The bundled model's encoders, untrained, for the peers to run."""
+"""A model's encoders, untrained, for the peers to run."""
 
 import json
 

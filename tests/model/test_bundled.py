@@ -21,3 +21,12 @@ def test_its_scores_on_the_synthetic_sample(sample):
     assert list(result.scores.values()) == pytest.approx(expected, abs=0.005)
     assert result.image_type == "dermoscopic"
     assert result.measurements["area_px"] == pytest.approx(64_892, rel=0.01)
+
+
+def test_the_fast_model_is_int8_and_sees_the_sample_as_the_bundled_one_does(sample):
+    fast = ll.load_model("fast")
+    assert fast.recipe.steps[0].int8 and np.array_equal(fast.learned, ll.load_model().learned)
+    assert fast.inputs and fast.chosen_inputs(None) == []
+    ours, theirs = ll.analyze(sample, "fast"), ll.analyze(sample)
+    assert (ours.status, ours.prediction, ours.flag) == ("ok", theirs.prediction, theirs.flag)
+    assert (ours.mask & theirs.mask).sum() > 0.9 * (ours.mask | theirs.mask).sum()

@@ -33,15 +33,16 @@ def test_no_paths_or_ids_are_stored_and_kept_vectors_are_declared(svm_file, clin
     assert any("feature vectors" in limit for limit in ll.model_card(svm_file)["limits"])
 
 
-def test_the_bundled_model():
-    card = ll.model_card()
+@pytest.mark.parametrize("name", ["bundled", "fast"])
+def test_a_shipped_model(name):
+    card = ll.model_card(name)
     assert card["classes"] == ["MEL", "NV", "BCC", "AKIEC", "BKL", "DF", "VASC", "SCC"]
     assert (card["licence"], card["flag"]["concerning"]) == (
         "CC BY-NC 4.0",
         ["MEL", "BCC", "AKIEC", "SCC"],
     )
-    assert file.BUNDLED.stat().st_size <= 25_000_000
-    assert b"site-packages" not in file.BUNDLED.read_bytes()
+    assert file.SHIPPED[name].stat().st_size <= 25_000_000
+    assert b"site-packages" not in file.SHIPPED[name].read_bytes()
 
 
 def test_a_newer_format_asks_for_an_upgrade(svm_file, tmp_path):

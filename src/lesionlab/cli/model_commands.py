@@ -22,7 +22,7 @@ def _conclude(model: Any) -> None:
 @shared.with_data
 @shared.out_model
 @option("--method", default="default", help="A recipe's name or a .toml file.")
-@option("--from", "from_model", metavar="FILE", help="Fine-tune this model, or `bundled`.")
+@option("--from", "from_model", metavar="FILE", help="Fine-tune this file, `bundled` or `fast`.")
 @option("--encoder", multiple=True, help="A timm name or a local folder; repeat it for a stack.")
 @shared.training
 @shared.flag("--int8", "Store a faster 8-bit network, unless the holdout shows a loss.")

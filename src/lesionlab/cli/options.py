@@ -30,7 +30,7 @@ def parsed(parse: Callable[[Any], Any]) -> Callable[..., Any]:
 
 out_folder = option("--out", required=True, metavar="DIR", help="The folder to write to.")
 out_model = option("--out", required=True, metavar="FILE", help="The .lesion file to write.")
-model = option("--model", metavar="FILE", help="A .lesion file. Default: the bundled model.")
+model = option("--model", metavar="FILE", help="A .lesion file, or `fast`. Default: `bundled`.")
 scheduler = option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
 views = option("--views", default=1, help="Average 1, 2, 4 or 8 flips and turns.")
 seed = option("--seed", default=0, type=IntRange(0), help="Seeds every random choice.")

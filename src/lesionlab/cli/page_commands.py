@@ -17,7 +17,7 @@ from lesionlab.core.text import DISCLAIMER
     multiple=True,
     default=["bundled"],
     metavar="FILE",
-    help="A .lesion file; repeat it to compare.",
+    help="A .lesion file, `bundled` or `fast`; repeat it to compare.",
 )
 @option("--port", default=8000, help="0 takes any free port.")
 @option("--project", metavar="DIR", help="Open this folder of images, and keep all work there.")

@@ -15,13 +15,15 @@ from lesionlab.model.migrations import current_part_name, migrate
 
 FORMAT_VERSION = 3
 MAX_MODEL_BYTES = 1_500_000_000
-BUNDLED = Path(__file__).with_name("bundled.lesion")
+# The models in the package, by the word that names each.
+SHIPPED = {name: Path(__file__).with_name(f"{name}.lesion") for name in ("bundled", "fast")}
 _MAX_MANIFEST_BYTES = 10_000_000
 _MANIFEST = "manifest.json"
 
 
 def model_path(name: AnyPath | None) -> Path:
-    return BUNDLED if name is None or name == "bundled" else Path(name)
+    name = "bundled" if name is None else name
+    return SHIPPED[name] if isinstance(name, str) and name in SHIPPED else Path(name)
 
 
 def check_model_name(out: Path, inputs: Iterable[AnyPath | None]) -> None:

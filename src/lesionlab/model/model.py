@@ -17,7 +17,7 @@ from lesionlab.core.types import Array
 from lesionlab.model.calibration import IMAGE_TYPES, Calibration, Flag, image_type_of, type_features
 from lesionlab.model.ensemble import averaging, member_folder
 from lesionlab.model.file import (
-    BUNDLED,
+    SHIPPED,
     blaming,
     model_path,
     read_manifest,
@@ -37,7 +37,7 @@ from lesionlab.pipeline.step import Action, Step
 from lesionlab.runtime.graph import running_on
 from lesionlab.runtime.in_memory import InMemory
 
-_BUNDLED_NAME = "the bundled model"
+_SHIPPED_NAMES = {file: f"the {name} model" for name, file in SHIPPED.items()}
 
 
 class Model:
@@ -146,10 +146,10 @@ class Model:
     def chosen_inputs(self, names: Sequence[str] | None) -> list[Input]:
         """The inputs that `--inputs` names. By default they are those that the user trained with.
 
-        Nobody named the bundled model's, so a data set's columns never reach it unasked.
+        Nobody named a shipped model's, so a data set's columns never reach it unasked.
         """
         if names is None:
-            return [] if self.name == _BUNDLED_NAME else self.inputs
+            return [] if self.name in _SHIPPED_NAMES.values() else self.inputs
         known = [column.name for column in self.inputs]
         if unknown := [name for name in names if not any(columns_for(k, [name]) for k in known)]:
             raise LesionlabError(
@@ -242,7 +242,7 @@ def load_model(path: AnyPath | None = None, device: str = "cpu") -> Model:
     Parameters
     ----------
     path
-        A `.lesion` file. The default is the bundled model.
+        A `.lesion` file, or `"fast"` for the int8 model. The default is the bundled model.
     device
         `cpu`, or `cuda` with `onnxruntime-gpu`.
 
@@ -260,7 +260,7 @@ def load_model(path: AnyPath | None = None, device: str = "cpu") -> Model:
     return Model(
         read_manifest(file),
         read_parts(file),
-        _BUNDLED_NAME if file == BUNDLED else str(path),
+        _SHIPPED_NAMES.get(file, str(path)),
         device,
     )
 

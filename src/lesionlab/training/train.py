@@ -71,7 +71,7 @@ def train(
     out
         A `.lesion` file to write. The same call resumes from the checkpoints in `<out>.checkpoint`.
     from_model
-        A model, its path or `"bundled"`, to fine-tune to the same or new classes.
+        A model, its path, `"bundled"` or `"fast"`, to fine-tune to the same or new classes.
     time_limit
         Seconds, or a text such as `"1h30m"`. It covers the whole call; the default is ten minutes.
     epochs

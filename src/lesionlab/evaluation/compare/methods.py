@@ -12,6 +12,7 @@ import pandas as pd
 from lesionlab.core.errors import LesionlabError, some
 from lesionlab.datasets.table_formats import TABLE_SUFFIXES
 from lesionlab.images.sources import is_path
+from lesionlab.model.file import SHIPPED
 from lesionlab.model.model import Model, load_model
 from lesionlab.pipeline.ablation import ablations
 from lesionlab.pipeline.methods import Method, as_recipe
@@ -37,7 +38,7 @@ def line_up(methods: Methods, options: Mapping[str, Any]) -> list[NamedMethod]:
         suffix = Path(method).suffix.lower() if is_path(method) else None
         if isinstance(method, Model | pd.DataFrame):
             found.append(NamedMethod(name, method))
-        elif is_path(method) and (method == "bundled" or suffix == ".lesion"):
+        elif is_path(method) and (method in SHIPPED or suffix == ".lesion"):
             found.append(NamedMethod(name, load_model(method)))
         elif is_path(method) and suffix in TABLE_SUFFIXES:
             found.append(NamedMethod(name, Path(method)))
