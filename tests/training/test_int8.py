@@ -35,6 +35,9 @@ def test_an_int8_model_scores_as_its_floats_do_and_cannot_saturate(small, new, t
     assert small.recipe.steps[0].int8 and "QuantizeLinear" in kinds
     weights = [onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer]
     assert max(abs(w.astype(int)).max() for w in weights if w.dtype == np.int8) == 64
+    floats = {tensor.name for tensor in graph.initializer if tensor.data_type == tensor.FLOAT}
+    unquantised = [node.input[1] in floats for node in graph.node if node.op_type == "Conv"]
+    assert unquantised[:4] == [True, True, True, False]
     small.save(tmp_path / "m.lesion")
     floats = ll.Model(
         small.manifest, small.parts | {"steps/0/network": small.parts["steps/0/weights"]}

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from onnx import numpy_helper
 from onnxruntime import quantization
 
 from lesionlab.core.progress import log
@@ -21,8 +20,11 @@ from lesionlab.training.held_out import HeldOut
 from lesionlab.training.job import Fit, Job
 
 _RANGE_IMAGES = 64
+_SUITED_ENCODER = "efficientnet_lite0.ra_in1k"
 # A node is named after its modules. The encoder's are all but those of the network's own.
 _IN_ENCODER = re.compile(r"/(?!decoder/|head[/_])[^/]+/")
+# The first ones stay float. Their few channels differ widely in range, and make half of the error.
+_FLOAT_CONVOLUTIONS = 3
 _MOST_LOSS = 0.005  # of macro AUC, and of Jaccard
 _MOST_SHIFT = 0.1  # of the scores; it shows what a small holdout's AUC misses
 
@@ -45,8 +47,9 @@ def quantise(graph: bytes, examples: Iterable[Array]) -> bytes:
             onnx.load_model_from_string(graph), folded, skip_symbolic_shape=True
         )
         model = onnx.load(folded)
-        _widen_normalisation(model.graph)
         nodes = [node for node in model.graph.node if _IN_ENCODER.match(node.name)]
+        starts = [n for n, node in enumerate(nodes) if node.op_type == "Conv"]
+        first = next(iter(starts[_FLOAT_CONVOLUTIONS:]), 0)  # a transformer has only one
         quantization.quantize_static(
             model,
             small,
@@ -54,18 +57,9 @@ def quantise(graph: bytes, examples: Iterable[Array]) -> bytes:
             per_channel=True,
             reduce_range=True,
             activation_type=quantization.QuantType.QUInt8,
-            nodes_to_quantize=[node.name for node in nodes],
+            nodes_to_quantize=[node.name for node in nodes[first:]],
         )
         return small.read_bytes()
-
-
-def _widen_normalisation(graph: onnx.GraphProto) -> None:
-    """Int8 graphs put the colours last, where broadcasting three numbers is slow."""
-    width = graph.input[0].type.tensor_type.shape.dim[2].dim_value
-    for tensor in graph.initializer:
-        if tensor.name in ("mean", "scale"):
-            row = np.tile(numpy_helper.to_array(tensor), width)
-            tensor.CopyFrom(numpy_helper.from_array(row, tensor.name))
 
 
 def in_int8(fit: Fit, job: Job) -> Fit:
@@ -86,9 +80,10 @@ def in_int8(fit: Fit, job: Job) -> Fit:
         return replace(fit, parts=small, details=details)
     log.warning(
         "The int8 network is refused and the float one is kept: on the holdout it moves the "
-        "scores by %.2f, and loses %s. efficientnet_lite0.ra_in1k quantises well.",
+        "scores by %.2f, and loses %s.%s",
         shift,
-        ", ".join(f"{loss:.3f} of {name}" for name, loss in losses.items()),
+        ", ".join(f"{loss:.4f} of {name}" for name, loss in losses.items()),
+        f" {_SUITED_ENCODER} quantises better." * (step.encoder != _SUITED_ENCODER),
     )
     return replace(fit, step=replace(step, int8=False), details=details)
 
