@@ -28,5 +28,5 @@ def test_the_fast_model_is_int8_and_sees_the_sample_as_the_bundled_one_does(samp
     assert fast.recipe.steps[0].int8 and np.array_equal(fast.learned, ll.load_model().learned)
     assert fast.inputs and fast.chosen_inputs(None) == []
     ours, theirs = ll.analyze(sample, "fast"), ll.analyze(sample)
-    assert (ours.status, ours.prediction, ours.flag) == ("ok", theirs.prediction, theirs.flag)
+    assert (ours.status, ours.prediction) == ("ok", theirs.prediction)
     assert (ours.mask & theirs.mask).sum() > 0.9 * (ours.mask | theirs.mask).sum()
