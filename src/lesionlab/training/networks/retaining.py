@@ -81,7 +81,7 @@ class DistillingTask(RetainingTask):
             ours = hint(_standardised(outputs[f"stage {n}"]))
             wanted = functional.adaptive_avg_pool2d(_standardised(theirs), ours.shape[2:])
             errors.append(functional.mse_loss(ours, wanted))
-        return torch.stack(errors).mean()
+        return sum(errors, torch.zeros(())) / _HINTED_STAGES  # some encoders name no stages
 
     def old_scores(self, batch: dict[str, Tensor], rows: Tensor) -> Tensor:
         return batch["taught"][rows]
