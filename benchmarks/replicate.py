@@ -6,8 +6,9 @@ checkpoints are kept under --work, so the same command resumes.
 
 import numpy as np
 import pandas as pd
-from common import ham10000, ll, run_sections
+from common import ham10000, ll, run_sections, with_gain
 
+from lesionlab.cli.process import keep_freed_memory
 from lesionlab.core.text import figure
 from lesionlab.evaluation.compare.compare import file_name
 from lesionlab.inference.segment import algorithms
@@ -45,7 +46,7 @@ LAST_STAGES = {THIRD: ["plain-hinge-svm", "softmax"], FOURTH: EIGHT}
 RATES = ("accuracy", "sensitivity", "specificity", "precision", "auc")
 MASK_FIGURES = ("jaccard", "dice", "pixel_sensitivity", "pixel_specificity", "pixel_accuracy")
 MASK_TITLES = ("Jaccard", "Dice", "pixel sensitivity", "specificity", "accuracy")
-SMALL_STACK = ["mobilenetv3_large_100.ra_in1k", "resnet18.a1_in1k"]
+SMALL_STACK = ["mobilenetv3_large_100.ra_in1k", "efficientnet_lite0.ra_in1k"]
 
 
 def folder(arguments, *names):
@@ -249,9 +250,7 @@ def stage_rows(found, method):
     for name in found.evaluations:
         cells = []
         for key in figures:
-            gap = rows[name].get("against_baseline", {}).get(key)
-            span = gap and {key: gap["difference"], "intervals": {key: gap["interval"]}}
-            cells += [f"{rows[name][key]:.3f}", figure(span, key) if span else ""]
+            cells += [f"{rows[name][key]:.3f}", with_gain(rows[name], key)[1]]
         yield name.removeprefix(method).strip() or "whole", *cells, figure(rows[name], "jaccard")
     for name, error in found.failures.items():
         yield name, f"failed: {error}", "", "", "", ""
@@ -306,6 +305,7 @@ def third_optimisers(arguments):
 
 
 if __name__ == "__main__":
+    keep_freed_memory()
     run_sections(
         __doc__,
         [

@@ -102,18 +102,15 @@ def peer_rows(arguments, model):
 
 
 def limit(model, folder):
-    files, parts, networks = (
-        sorted(folder.iterdir()),
-        ll.load_model(model).parts,
-        networks_of(model),
-    )
+    files, model = sorted(folder.iterdir()), ll.load_model(model)
+    sizes = [step.size for step in model.recipe.steps]
     image = ll.read_image(files[0]).image
     looks = [
-        (Graph(parts[f"steps/{n}/network"]), resize(image, size))
-        for n, (_, size) in enumerate(networks)
+        (Graph(model.parts[f"steps/{n}/network"]), resize(image, size))
+        for n, size in enumerate(sizes)
     ]
     start = time.perf_counter()
-    sum(ordered_map(lambda file: ll.read_image(file, networks[0][1]).orientation, files))
+    sum(ordered_map(lambda file: ll.read_image(file, sizes[0]).orientation, files))
     sum(ordered_map(lambda _: sum(len(graph(pixels)) for graph, pixels in looks), files))
     return Cost(time.perf_counter() - start, megabytes=0)
 

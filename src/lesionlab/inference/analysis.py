@@ -150,14 +150,14 @@ class Analysis:
     def _writing(self, out: Path) -> Iterator[Result]:
         from lesionlab.inference.gallery import Gallery
 
-        classes, gallery, folder = self.analyzer.classes, Gallery(), out.absolute()
+        classes, gallery = self.analyzer.classes, Gallery()
         with self._outputs.writing(), ExitStack() as files:
             write = files.enter_context(csv_writer(out / "results.csv", self.columns))
             submit = self._submit and files.enter_context(
                 csv_writer(out / "isic_submission.csv", ["image", *classes])
             )
             for result in self._results(out / JOURNAL):
-                write(result.row(folder))
+                write(result.row(out))
                 if submit and result.unchecked_scores:
                     submit(
                         {"image": Path(result.image).stem}

@@ -150,7 +150,6 @@ class _Journal:
         ).digest()
 
     def finished(self, items: Sequence[Item], stamps: Sequence[bytes]) -> list[bool]:
-        self._execute("BEGIN")  # or each later query would lock and unlock the file
         outputs = dict(self._execute("SELECT stamp, outputs FROM done"))
         return [
             stamp in outputs and outputs[stamp] == _states(item.mask_out, item.stages_out)
