@@ -46,6 +46,7 @@ LAST_STAGES = {THIRD: ["plain-hinge-svm", "softmax"], FOURTH: EIGHT}
 RATES = ("accuracy", "sensitivity", "specificity", "precision", "auc")
 MASK_FIGURES = ("jaccard", "dice", "pixel_sensitivity", "pixel_specificity", "pixel_accuracy")
 MASK_TITLES = ("Jaccard", "Dice", "pixel sensitivity", "specificity", "accuracy")
+GAIN_TITLES = ("balanced accuracy", "difference", "macro AUC", "difference")
 SMALL_STACK = ["mobilenetv3_large_100.ra_in1k", "efficientnet_lite0.ra_in1k"]
 
 
@@ -243,23 +244,24 @@ def stages(arguments):
             yield None
 
 
-def stage_rows(found, method):
-    figures = ("balanced_accuracy", "macro_auc")
-    yield f"`{method}`", "balanced accuracy", "difference", "macro AUC", "difference", "Jaccard"
+def gain_cells(row):
+    """Each figure, and its paired difference from the baseline's."""
+    keys = ("balanced_accuracy", "macro_auc")
+    return [cell for key in keys for cell in (f"{row[key]:.3f}", with_gain(row, key)[1])]
+
+
+def scored_rows(found):
+    """In the order given, and not that of the ranking."""
+    if found.failures:
+        raise SystemExit(f"Some methods failed: {found.failures}")
     rows = {row["method"]: row for row in found.rows}
-    for name in found.evaluations:
-        cells = []
-        for key in figures:
-            cells += [f"{rows[name][key]:.3f}", with_gain(rows[name], key)[1]]
-        yield name.removeprefix(method).strip() or "whole", *cells, figure(rows[name], "jaccard")
-    for name, error in found.failures.items():
-        yield name, f"failed: {error}", "", "", "", ""
+    return {name: rows[name] for name in found.evaluations}
 
 
-def grid_rows(found, optimisers, learning_rates):
-    yield "balanced accuracy", *(f"rate {rate:g}" for rate in learning_rates)
-    for name in optimisers:
-        yield name, *(cell(found, f"{name} {rate}") for rate in learning_rates)
+def stage_rows(found, method):
+    yield f"`{method}`", *GAIN_TITLES, "Jaccard"
+    for name, row in scored_rows(found).items():
+        yield name.removeprefix(method).strip() or "whole", *gain_cells(row), figure(row, "jaccard")
 
 
 def grid(method, step, optimisers, learning_rates, options):
@@ -272,17 +274,14 @@ def grid(method, step, optimisers, learning_rates, options):
     }
 
 
-def cell(found, name):
-    if name in found.failures:
-        return f"failed: {found.failures[name]}"
-    return f"{found.evaluations[name].balanced_accuracy:.3f}"
-
-
 def first_optimisers(arguments):
     optimisers = ["sgd", "rmsprop", "adagrad", "adadelta", "adam", "adamax", "nadam"]
-    axes = optimisers, [0.01, 0.001, 0.0001, 0.00001]
-    methods = grid(FIRST, "parallel-conv1d", *axes, {})
-    return grid_rows(run(arguments, ("optimisers", FIRST), inner(arguments), methods, 3), *axes)
+    learning_rates = [0.01, 0.001, 0.0001, 0.00001]
+    methods = grid(FIRST, "parallel-conv1d", optimisers, learning_rates, {})
+    rows = scored_rows(run(arguments, ("optimisers", FIRST), inner(arguments), methods, 3))
+    yield "balanced accuracy", *(f"rate {rate:g}" for rate in learning_rates)
+    for name in optimisers:
+        yield name, *(f"{rows[f'{name} {r}']['balanced_accuracy']:.3f}" for r in learning_rates)
 
 
 def third_optimisers(arguments):
@@ -296,12 +295,11 @@ def third_optimisers(arguments):
     }
     methods = grid(THIRD, "network-stack", *axes, options)
     methods |= {name: ll.load_recipe(THIRD, options | change) for name, change in changes.items()}
-    found = run(arguments, ("optimisers", THIRD), inner(arguments, every=4), methods, 2)
-    yield from grid_rows(found, *axes)
-    yield None
-    yield "Adam at 0.0001", "balanced accuracy"
-    yield "batch size 32, four dense layers, weight decay 0.0001", cell(found, "adam 0.0001")
-    yield from ((name, cell(found, name)) for name in changes)
+    data = inner(arguments, every=4)
+    found = run(arguments, ("optimisers", THIRD), data, methods, 2, baseline="adam 0.0001")
+    yield "setting", *GAIN_TITLES
+    for name, row in scored_rows(found).items():
+        yield name, *gain_cells(row)
 
 
 if __name__ == "__main__":
