@@ -7,6 +7,9 @@ checkpoints are kept under --work, so the same command resumes.
 import numpy as np
 import pandas as pd
 from common import ham10000, ll, run_sections, with_gain
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from lesionlab.cli.process import keep_freed_memory
 from lesionlab.core.text import figure
@@ -165,12 +168,25 @@ def isic2020(arguments):
     scores = pd.DataFrame([r.scores for r in results], [r.image for r in results])
     # Against the best other class, so that the call is the model's own top class.
     pair = pd.DataFrame({"malignant": scores.pop("MEL"), "benign": scores.max(axis=1)})
-    found = ll.evaluate(
-        None, tested, predictions=pair.div(pair.sum(axis=1), axis=0).rename_axis("image")
-    )
-    yield "trained on HAM10000", *rates(found, "malignant")
+    yield "trained on HAM10000", *malignant_rates(tested, pair.div(pair.sum(axis=1), axis=0))
     found = run(arguments, ["isic2020"], data, [FOURTH]).evaluations[FOURTH]
     yield "trained on ISIC 2020's `train` rows", *rates(found, "malignant")
+    training = sampled(arguments, data).for_training()
+    rule = make_pipeline(StandardScaler(), LogisticRegression())
+    rule.fit(rim_colours(training), training.table["label"])
+    pair = pd.DataFrame(rule.predict_proba(rim_colours(tested)), paths, rule.classes_)
+    yield "the colour of the frame's rim alone", *malignant_rates(tested, pair)
+
+
+def malignant_rates(data, scores):
+    return rates(ll.evaluate(None, data, predictions=scores.rename_axis("image")), "malignant")
+
+
+def rim_colours(data):
+    """Of each frame's top and bottom twelfth, which tell more of the camera than of the lesion."""
+    strips = (np.array_split(ll.read_image(path).image, 12) for path in data.table["path"])
+    rims = (np.vstack([top, bottom]).reshape(-1, 3) for top, *_, bottom in strips)
+    return np.array([[*rim.mean(axis=0), *rim.std(axis=0)] for rim in rims])
 
 
 def validation(arguments):
