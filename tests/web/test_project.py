@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import sys
 import threading
+from contextlib import ExitStack
 
 import httpx
 import pandas as pd
@@ -239,7 +240,11 @@ def test_every_confirmed_edit_survives_a_killed_server(open_tab, photos):
     confirmed, counter, chance = 0, itertools.count(1), random.Random(0)
     for _ in range(3):
         command = [sys.executable, "-c", script, photos]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        with ExitStack() as stack:
+            server = stack.enter_context(
+                subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+            )
+            stack.callback(server.kill)  # or a failed first request would wait for it for ever
             address = re.search(r"http://\S+", server.stderr.readline())[0]
             tab = Tab(httpx.Client(base_url=address, trust_env=False, timeout=30))
             with pytest.raises(httpx.TransportError):
