@@ -45,7 +45,7 @@ def create_app(
 ) -> FastAPI:
     bench = Workbench(models, project, reference, blind)
     # FastAPI's own documentation pages load scripts from the internet.
-    app = FastAPI(title="lesionlab", version=__version__, docs_url=None, redoc_url=None)
+    app = FastAPI(title="lesionlab", version=__version__, docs=None)
     app.add_middleware(Guard, setup=bench.about["setup"])
     # Windows takes these from its registry, and a browser rejects a script sent as plain text.
     mimetypes.add_type("text/javascript", ".js")
