@@ -244,7 +244,7 @@ def test_every_confirmed_edit_survives_a_killed_server(open_tab, photos):
             server = stack.enter_context(
                 subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
             )
-            stack.callback(server.kill)  # or a failed first request would wait for it for ever
+            stack.callback(server.kill)  # or an early failure would wait for it for ever
             address = re.search(r"http://\S+", server.stderr.readline())[0]
             tab = Tab(httpx.Client(base_url=address, trust_env=False, timeout=30))
             with pytest.raises(httpx.TransportError):
