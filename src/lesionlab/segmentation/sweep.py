@@ -81,7 +81,7 @@ def _without_gaps(points: Array) -> Array:
     if not len(points):
         return points
     ring = np.concatenate([points, points[:1]])
-    walked = np.append(0, np.abs(np.diff(ring, axis=0)).sum(axis=1).cumsum())
+    walked = np.cumulative_sum(np.abs(np.diff(ring, axis=0)).sum(axis=1), include_initial=True)
     stops = np.arange(0, walked[-1], _POINT_SPACING)
     return np.stack([np.interp(stops, walked, axis) for axis in ring.T], axis=1)
 
