@@ -1,8 +1,8 @@
 """Every equation and algorithm in a methods page's table is run by that page's recipe."""
 
-import cProfile
 import inspect
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -28,9 +28,13 @@ def test_a_recipe_reaches_each_equation_on_its_page(method):
     rows = "".join(re.findall(r"^\| (?:Eq\.|Algorithm|\d\.\d|Table [23]).*", page, re.MULTILINE))
     named = re.findall(r"`(preprocessing|segmentation|features)\.(\w+)`", rows)
     actions = [step.start({}) for step in ll.load_recipe(method).steps if not step.fitted]
-    with cProfile.Profile() as profile:
+    called = set()
+    # This thread alone: cProfile keeps one call stack for all threads, and can lose calls.
+    sys.setprofile(lambda frame, *_: called.add(frame.f_code))
+    try:
         run_steps(actions, drawn_sample())
-    called = {entry.code for entry in profile.getstats()}
+    finally:
+        sys.setprofile(None)
     missed = [
         function.__qualname__
         for package, name in named
