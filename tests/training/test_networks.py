@@ -148,7 +148,7 @@ def test_a_resumed_comparison_fits_its_classifiers_on_the_same_network(halves, t
 
 def test_a_short_run_adapts_only_what_no_option_sets(halves):
     options = {"network.pretrained": False, "network.mixup": 0.25}
-    (step,) = ll.train(halves[0], epochs=1, options=options).recipe.steps
+    (step,) = ll.train(halves[0], epochs=1, options=options, device="cpu").recipe.steps
     assert (step.encoder, step.size) == ("mobilenetv3_large_100.ra_in1k", (160, 224))
     assert (step.drop_path, step.mixup, step.adapt) == (0, 0.25, ())
 
