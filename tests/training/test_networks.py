@@ -121,6 +121,32 @@ def test_worker_processes_give_the_same_model_as_threads(halves, monkeypatch):
     assert ll.train(halves[0], **run).digest == threaded.digest
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="workers are forked on Linux alone")
+def test_a_taught_student_gets_its_base_models_outlines_drawn_once(
+    network, halves, monkeypatch, tmp_path
+):
+    from lesionlab.training.networks import feeding, loop, tasks
+
+    table = halves[0].table.copy()
+    table.loc[table.index[::2], "mask"] = ""
+    drawn, trace = tmp_path / "drawn", tasks.trace_outline
+
+    def noted(*arguments):
+        with drawn.open("a") as file:
+            print(os.getpid(), file=file)
+        return trace(*arguments)
+
+    monkeypatch.setattr(tasks, "trace_outline", noted)
+    monkeypatch.setattr(
+        loop, "feed", lambda task, orders, _: feeding.forked_batches(task, orders, pinned=False)
+    )
+    options = {"network.teachers": TAUGHT["network.teachers"][:1]}
+    ll.train(ll.Dataset(table), from_model=network, epochs=2, options=options, device="cpu")
+    processes = drawn.read_text().split()
+    assert set(processes) == {str(os.getpid())}
+    assert len(table) / 4 < len(processes) <= (table["mask"] == "").sum()
+
+
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 def test_a_model_trained_on_cuda_runs_on_the_cpu(halves):
     model = ll.train(halves[0], epochs=20, options=TINY, device="cuda")

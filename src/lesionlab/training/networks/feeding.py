@@ -45,6 +45,7 @@ def feed(
 def forked_batches(
     task: Task, orders: Iterable[tuple[int, float]], *, pinned: bool
 ) -> Iterator[dict[str, Tensor]]:
+    task.before_forking()
     loader = DataLoader(
         _Batches(task),
         batch_size=None,

@@ -50,6 +50,9 @@ class Task:
     ) -> list[dict[str, Array]]:
         raise NotImplementedError
 
+    def before_forking(self) -> None:
+        """Do once what each worker process would otherwise do for itself."""
+
     def label_of(self, row: int) -> dict[str, Array]:
         return {"allowed": self.job.allowed[row], "learned": self.job.learned[row]}
 
@@ -158,6 +161,14 @@ class ImageTask(Task):
             "learned": np.array(False),
             "allowed": (worst if worst.any() else either) & known,
         }
+
+    def before_forking(self) -> None:
+        def outline(row: int) -> None:
+            self._inherited_mask(row, self.job.example(row)[0])
+
+        if self.masks and self.outliner:
+            unmasked = self.job.data.table["mask"].to_numpy()[self.rows] == ""
+            list(ordered_map(outline, self.rows[unmasked]))
 
     def _inherited_mask(self, row: int, sample: Sample) -> Mask | None:
         """The base model's outline, if it sees a lesion, so that outlining is not unlearned."""

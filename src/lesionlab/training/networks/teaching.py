@@ -57,14 +57,13 @@ class Teacher(MapEncoder):
 class TaughtTask(TwinTask):
     """The student matches a teacher on the very same changed and blended images.
 
-    The teacher also outlines those that have no true mask.
+    It also outlines those with neither a true mask nor a base model's outline. It comes last, since
+    its outlines of faint lesions in ordinary photos spread over the skin.
     """
 
     def __init__(self, job: Job, step: Network, teachers: list[nn.Module]) -> None:
         super().__init__(job, step)
         self.teachers = teachers
-        if job.has_masks():
-            self.outliner = None
 
     def loss(self, outputs: dict[str, Tensor], batch: dict[str, Tensor]) -> Tensor:
         return super().loss(outputs, self.with_lessons(batch))
