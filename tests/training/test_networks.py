@@ -68,8 +68,10 @@ TAUGHT = TINY | {
 }
 
 
-def test_a_student_learns_from_teachers_and_fine_tunes_without_them(halves):
-    student = ll.train(halves[0], epochs=20, options=TAUGHT)
+def test_a_student_learns_from_teachers_and_fine_tunes_without_them(halves, tmp_path):
+    student = ll.train(halves[0], epochs=20, options=TAUGHT, out=(out := tmp_path / "m.lesion"))
+    (stored,) = ll.load_model(out).recipe.steps
+    assert stored.teachers == (("test_resnet", 0.005), ("test_vit", 0.0005))
     teachers = student.manifest["training"]["steps"][0]["teachers"]
     assert [(t["encoder"], round(t["epochs"] / 12)) for t in teachers] == [
         ("test_resnet", 1),

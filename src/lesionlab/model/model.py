@@ -104,7 +104,7 @@ class Model:
         return f"<lesionlab model {self.recipe.name!r}: {', '.join(self.classes)}>"
 
     def _step(self, entry: dict[str, Any]) -> Step:
-        settings = {key: tuple(v) if isinstance(v, list) else v for key, v in entry.items()}
+        settings = {key: _with_tuples(value) for key, value in entry.items()}
         if not (kind := find_step(name := str(settings.pop("step")))):
             raise LesionlabError(
                 f"{self.name} uses the unknown step {name!r}; bring its plugin with --plugin or "
@@ -275,3 +275,8 @@ def as_model(model: Model | AnyPath | None, device: str = "cpu") -> Model:
     if device in ("cpu", model.device):
         return model
     return Model(model.manifest, model.parts, model.name, device)
+
+
+def _with_tuples(value: Any) -> Any:
+    """JSON gives lists, but steps are compared and hashed."""
+    return tuple(map(_with_tuples, value)) if isinstance(value, list) else value
