@@ -107,7 +107,7 @@ def fast(arguments):
     models = {"bundled": model_of(None), "other": model_of(arguments.model or "fast")}
     for title, data in reporting_sets(arguments.data).items():
         tested = ll.Dataset(data.table.assign(split="test"))
-        rows = ll.compare(tested, models, baseline="bundled").rows
+        rows = ll.compare(tested, models, baseline="bundled", inputs=[]).rows
         row = next(row for row in rows if row["method"] == "other")
         yield f"{title} ({len(data):,})", *(c for kind in kinds for c in with_gain(row, kind))
 
