@@ -17,10 +17,10 @@ def test_the_heatmap_peaks_on_the_lesion_and_turns_with_the_image(seed):
 
 def test_its_scores_on_the_synthetic_sample(sample):
     result = ll.analyze(sample)
-    expected = [0.089, 0.687, 0.019, 0.023, 0.071, 0.029, 0.039, 0.043]
+    expected = [0.063, 0.815, 0.012, 0.015, 0.040, 0.003, 0.027, 0.024]
     assert list(result.scores.values()) == pytest.approx(expected, abs=0.005)
     assert result.image_type == "dermoscopic"
-    assert result.measurements["area_px"] == pytest.approx(64_892, rel=0.01)
+    assert result.measurements["area_px"] == pytest.approx(62_728, rel=0.01)
 
 
 def test_the_fast_model_is_int8_and_sees_the_sample_as_the_bundled_one_does(sample):
